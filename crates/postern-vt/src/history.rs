@@ -1,0 +1,176 @@
+//! The rows that scrolled off the screen, in blocks that are shared with snapshots and compressed when idle.
+
+use crate::pack::{Packed, PackedRow};
+use crate::reflow::Rewrapper;
+use crate::row::Row;
+use std::borrow::Cow;
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+const BLOCK_ROWS: usize = 128;
+/// History may average this many bytes a row. Rows of long links could otherwise take far more than their text.
+const BYTES_PER_ROW: usize = 4096;
+
+#[derive(Debug)]
+struct Block {
+    data: Packed,
+    compressed: bool,
+    /// The size before compression.
+    bytes: usize,
+}
+
+impl Block {
+    fn packed(&self) -> Cow<'_, Packed> {
+        if !self.compressed {
+            return Cow::Borrowed(&self.data);
+        }
+        let expand = |bytes| lz4_flex::decompress_size_prepended(bytes).expect("a block that we compressed");
+        Cow::Owned(Packed { text: expand(&self.data.text), meta: expand(&self.data.meta) })
+    }
+}
+
+/// Rows keep the width that they had when they left the screen; [`History::rewrapped`] brings them to another.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct History {
+    /// Each holds exactly `BLOCK_ROWS` rows.
+    sealed: VecDeque<Arc<Block>>,
+    sealed_bytes: usize,
+    open: Packed,
+    open_rows: usize,
+    limit: usize,
+    scratch: Vec<u8>,
+}
+
+impl History {
+    pub fn new(limit: usize) -> Self {
+        Self { limit, ..Self::default() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.stored().min(self.limit)
+    }
+
+    pub fn set_limit(&mut self, limit: usize) {
+        self.limit = limit;
+    }
+
+    /// Raises the limit so that `rows` more fit, without bringing back any that had expired.
+    pub fn make_room(&mut self, rows: usize) {
+        self.limit = self.len() + rows;
+    }
+
+    pub fn clear(&mut self) {
+        *self = Self::new(self.limit);
+    }
+
+    fn stored(&self) -> usize {
+        self.sealed.len() * BLOCK_ROWS + self.open_rows
+    }
+
+    /// Rows past the limit that still share a block with live ones.
+    fn expired(&self) -> usize {
+        self.stored() - self.len()
+    }
+
+    #[inline]
+    pub fn push(&mut self, row: &Row) {
+        self.open.push(row, &mut self.scratch);
+        self.count_row();
+    }
+
+    #[inline]
+    fn count_row(&mut self) {
+        self.open_rows += 1;
+        if self.open_rows == BLOCK_ROWS {
+            self.seal();
+        }
+    }
+
+    fn seal(&mut self) {
+        let data = std::mem::take(&mut self.open);
+        self.open_rows = 0;
+        self.sealed_bytes += data.len();
+        self.sealed.push_back(Arc::new(Block { bytes: data.len(), data, compressed: false }));
+        while self.expired() >= BLOCK_ROWS || self.sealed_bytes / BYTES_PER_ROW > self.limit.max(4 * BLOCK_ROWS) {
+            let Some(oldest) = self.sealed.pop_front() else { break };
+            self.sealed_bytes -= oldest.bytes;
+            // Reusing its buffers keeps a flood of output free of allocation.
+            if let Some(Block { data, .. }) = Arc::into_inner(oldest) {
+                self.open = data;
+                self.open.text.clear();
+                self.open.meta.clear();
+            }
+        }
+    }
+
+    /// Takes up to `count` of the newest rows, oldest first.
+    pub fn take_newest(&mut self, count: usize) -> Vec<Row> {
+        let mut wanted = count.min(self.len());
+        let mut taken = Vec::new();
+        while wanted > 0 {
+            let block = if self.open_rows == 0 {
+                let Some(block) = self.sealed.pop_back() else { break };
+                self.sealed_bytes -= block.bytes;
+                self.open_rows = BLOCK_ROWS;
+                block.packed().into_owned()
+            } else {
+                std::mem::take(&mut self.open)
+            };
+            let kept = self.open_rows.saturating_sub(wanted);
+            wanted -= self.open_rows - kept;
+            self.open_rows = kept;
+            self.open = Packed::default();
+            let mut rows = block.rows();
+            rows.by_ref().take(kept).for_each(|row| self.open.push_packed(row));
+            taken.splice(0..0, rows.map(PackedRow::unpack));
+        }
+        taken
+    }
+
+    pub fn row(&self, index: usize) -> Option<Row> {
+        let index = index + self.expired();
+        match self.sealed.get(index / BLOCK_ROWS) {
+            Some(block) => block.packed().rows().nth(index % BLOCK_ROWS).map(PackedRow::unpack),
+            None => self.open.rows().nth(index - self.sealed.len() * BLOCK_ROWS).map(PackedRow::unpack),
+        }
+    }
+
+    /// Visits the rows from `first` on, oldest first.
+    pub fn for_each(&self, first: usize, mut visit: impl FnMut(PackedRow<'_>)) {
+        let first = first + self.expired();
+        let whole_blocks = (first / BLOCK_ROWS).min(self.sealed.len());
+        let mut skip = first - whole_blocks * BLOCK_ROWS;
+        let blocks = self.sealed.iter().skip(whole_blocks).map(|block| block.packed());
+        for block in blocks.chain([Cow::Borrowed(&self.open)]) {
+            block.rows().skip(std::mem::take(&mut skip)).for_each(&mut visit);
+        }
+    }
+
+    /// The same lines wrapped at `cols`, none dropped.
+    pub fn rewrapped(&self, cols: usize) -> Self {
+        let mut result = Self::new(usize::MAX);
+        let mut rewrapper = Rewrapper::new(cols);
+        self.for_each(0, |row| {
+            if !row.wrapped && !rewrapper.inside_line() && row.columns() <= cols {
+                result.open.push_packed(row);
+                result.count_row();
+            } else {
+                rewrapper.push(&row.unpack(), None);
+                rewrapper.rows.drain(..).for_each(|row| result.push(&row));
+            }
+        });
+        rewrapper.finish().0.iter().for_each(|row| result.push(row));
+        result
+    }
+
+    /// Compresses a few blocks, well under a millisecond of work. Returns whether more are left.
+    pub fn compress_some(&mut self) -> bool {
+        let mut plain = self.sealed.iter_mut().filter(|block| !block.compressed);
+        for block in plain.by_ref().take(8) {
+            let squeeze = |bytes| lz4_flex::compress_prepend_size(bytes).as_slice().to_vec();
+            let data = Packed { text: squeeze(&block.data.text), meta: squeeze(&block.data.meta) };
+            *block = Arc::new(Block { data, compressed: true, bytes: block.bytes });
+        }
+        plain.next().is_some()
+    }
+}
