@@ -1,0 +1,158 @@
+//! What the user has accepted for each installed plugin.
+
+use crate::manifest::{Access, Manifest, Runtime};
+use postern_trust::Caps;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Registry {
+    pub plugins: BTreeMap<String, Consent>,
+}
+
+/// A plugin runs only while this covers its manifest, so changing its files gains it nothing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Consent {
+    pub enabled: bool,
+    pub permissions: Caps,
+    /// Accepted once, then taken away singly.
+    pub revoked: Caps,
+    /// What the manifest asked for.
+    pub sandbox: Access,
+    /// What the user added with `postern plugin allow`.
+    pub allowed: Access,
+    pub full_access: bool,
+    /// The folder of a plugin that runs where it is being written.
+    pub linked: Option<PathBuf>,
+}
+
+impl Consent {
+    pub fn new(manifest: &Manifest, full_access: bool) -> Self {
+        Self {
+            enabled: true,
+            permissions: manifest.caps(),
+            revoked: Caps::NONE,
+            sandbox: manifest.sandbox.clone(),
+            allowed: Access::default(),
+            full_access: full_access && manifest.runtime != Runtime::Wasm,
+            linked: None,
+        }
+    }
+
+    pub fn covers(&self, manifest: &Manifest) -> bool {
+        self.permissions.covers(manifest.caps()) && (self.full_access || self.sandbox.covers(&manifest.sandbox))
+    }
+
+    pub fn caps(&self, manifest: &Manifest) -> Caps {
+        manifest.caps().within(self.permissions).without(self.revoked)
+    }
+
+    pub fn access(&self, manifest: &Manifest) -> Access {
+        manifest.sandbox.with(&self.allowed)
+    }
+}
+
+/// A plugin as found on disk.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Installed {
+    pub id: String,
+    pub dir: PathBuf,
+    pub data_dir: PathBuf,
+    pub manifest: Result<Manifest, String>,
+    pub consent: Option<Consent>,
+}
+
+impl Installed {
+    /// The manifest and the consent that lets it run, or why it may not.
+    pub fn runnable(&self) -> Result<(&Manifest, &Consent), &'static str> {
+        match (&self.manifest, &self.consent) {
+            (Err(_), _) => Err("broken"),
+            (Ok(manifest), Some(consent)) if consent.covers(manifest) && consent.enabled => Ok((manifest, consent)),
+            (Ok(manifest), Some(consent)) if consent.covers(manifest) => Err("disabled"),
+            (Ok(_), _) => Err("not accepted"),
+        }
+    }
+
+    /// Its state in a word or two, when it is not running.
+    pub fn resting_state(&self) -> String {
+        match (&self.manifest, self.runnable()) {
+            (Err(problem), _) => format!("broken: {problem}"),
+            (_, runnable) => runnable.err().unwrap_or("stopped").into(),
+        }
+    }
+
+    pub fn needs_consent(&self) -> bool {
+        self.manifest
+            .as_ref()
+            .is_ok_and(|manifest| !self.consent.as_ref().is_some_and(|consent| consent.covers(manifest)))
+    }
+
+    pub fn name(&self) -> &str {
+        self.manifest.as_ref().map_or(&self.id, |manifest| &manifest.name)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum PluginChange {
+    /// Records the consent, first moving `staged` into place if there is such a folder.
+    Accept {
+        id: String,
+        staged: Option<PathBuf>,
+        consent: Consent,
+    },
+    Enable {
+        id: String,
+        enabled: bool,
+    },
+    Uninstall {
+        id: String,
+    },
+    /// Adds to what the user allowed; with `None`, takes all of that back.
+    Allow {
+        id: String,
+        access: Option<Access>,
+    },
+    SetRevoked {
+        id: String,
+        caps: Caps,
+    },
+}
+
+impl PluginChange {
+    pub fn id(&self) -> &str {
+        let (Self::Accept { id, .. }
+        | Self::Enable { id, .. }
+        | Self::Uninstall { id }
+        | Self::Allow { id, .. }
+        | Self::SetRevoked { id, .. }) = self;
+        id
+    }
+
+    pub fn takes_away(&self) -> bool {
+        matches!(
+            self,
+            Self::Enable { enabled: false, .. }
+                | Self::Uninstall { .. }
+                | Self::Allow { access: None, .. }
+                | Self::SetRevoked { .. }
+        )
+    }
+
+    /// The plugin's consent after this change. An update keeps what the user had allowed or revoked by hand.
+    pub fn applied_to(&self, old: Option<Consent>) -> Option<Consent> {
+        match (self, old) {
+            (Self::Accept { consent, .. }, None) => Some(consent.clone()),
+            (Self::Accept { consent, .. }, Some(Consent { allowed, revoked, .. })) => {
+                Some(Consent { allowed, revoked, ..consent.clone() })
+            }
+            (Self::Uninstall { .. }, _) | (_, None) => None,
+            (Self::Enable { enabled, .. }, Some(old)) => Some(Consent { enabled: *enabled, ..old }),
+            (Self::Allow { access, .. }, Some(old)) => {
+                Some(Consent { allowed: access.as_ref().map(|more| old.allowed.with(more)).unwrap_or_default(), ..old })
+            }
+            (Self::SetRevoked { caps, .. }, Some(old)) => Some(Consent { revoked: *caps, ..old }),
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! The things that can be granted.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Capability {
+    Notify,
+    ScreenRead,
+    ScrollbackRead,
+    ShellType,
+    PanesRead,
+    TerminalWrite,
+    PromptInject,
+    SessionRead,
+    WorkspaceRead,
+    Run,
+    NetRequest,
+    McpTools,
+    Ui,
+    FilesRead,
+    FilesWrite,
+    ModelsDownload,
+}
+
+/// In the enum's order: each capability, its name, and what it allows in the user's words.
+const TABLE: [(Capability, &str, &str); 16] = [
+    (Capability::Notify, "notify", "Show you notices"),
+    (Capability::ScreenRead, "screen.read", "Read what is on screen in this tab"),
+    (Capability::ScrollbackRead, "scrollback.read", "Read the screen and history of this tab"),
+    (Capability::ShellType, "shell.type", "Type and press Enter in this tab"),
+    (Capability::PanesRead, "panes.read", "Read the screen and history of every pane"),
+    (Capability::TerminalWrite, "terminal.write", "Type and press Enter in every pane"),
+    (Capability::PromptInject, "prompt.inject", "Start your agents and send them prompts"),
+    (Capability::SessionRead, "session.read", "Read your conversations with agents"),
+    (Capability::WorkspaceRead, "workspace.read", "See your panes, their folders, titles and status"),
+    (Capability::Run, "run", "Start programs on this computer"),
+    (Capability::NetRequest, "net.request", "Make web requests from this computer"),
+    (Capability::McpTools, "mcp.tools", "Offer tools to your agents"),
+    (Capability::Ui, "ui", "Show a panel and commands, open links, copy text"),
+    (Capability::FilesRead, "files.read", "Read files"),
+    (Capability::FilesWrite, "files.write", "Write files"),
+    (Capability::ModelsDownload, "models.download", "Download models"),
+];
+
+impl Capability {
+    pub fn all() -> impl Iterator<Item = Self> {
+        TABLE.iter().map(|row| row.0)
+    }
+
+    /// The capability, and our own copy of the spelling that was used.
+    pub fn parse(name: &str) -> Option<(Self, &'static str)> {
+        let names = TABLE.iter().map(|row| (row.0, row.1));
+        names.chain([(Self::NetRequest, "network")]).find(|(_, known)| *known == name)
+    }
+
+    pub fn name(self) -> &'static str {
+        TABLE[self as usize].1
+    }
+
+    pub fn meaning(self) -> &'static str {
+        TABLE[self as usize].2
+    }
+
+    /// False for what a program would do by itself, which the terminal can neither give nor prevent.
+    pub fn is_enforced(self) -> bool {
+        !matches!(self, Self::FilesRead | Self::FilesWrite | Self::ModelsDownload)
+    }
+
+    /// Whether a holder on another host could make things happen on this computer.
+    pub fn acts_on_this_computer(self) -> bool {
+        matches!(self, Self::TerminalWrite | Self::PromptInject | Self::Run | Self::NetRequest | Self::McpTools)
+    }
+}
+
+/// A set of capabilities, stored as a list of names.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "Vec<String>", into = "Vec<&'static str>")]
+pub struct Caps(u16);
+
+impl Caps {
+    pub const NONE: Self = Self(0);
+    pub const ALL: Self = Self(u16::MAX);
+
+    pub fn has(self, capability: Capability) -> bool {
+        self.covers(capability.into())
+    }
+
+    pub fn covers(self, other: Self) -> bool {
+        other.without(self) == Self::NONE
+    }
+
+    pub fn with(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    pub fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
+    pub fn within(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = Capability> {
+        Capability::all().filter(move |capability| self.has(*capability))
+    }
+
+    pub fn names(self) -> Vec<&'static str> {
+        self.iter().map(Capability::name).collect()
+    }
+}
+
+impl From<Capability> for Caps {
+    fn from(capability: Capability) -> Self {
+        Self(1 << capability as u16)
+    }
+}
+
+impl FromIterator<Capability> for Caps {
+    fn from_iter<I: IntoIterator<Item = Capability>>(capabilities: I) -> Self {
+        capabilities.into_iter().map(Self::from).fold(Self::NONE, Self::with)
+    }
+}
+
+impl From<Caps> for Vec<&'static str> {
+    fn from(caps: Caps) -> Self {
+        caps.names()
+    }
+}
+
+impl TryFrom<Vec<String>> for Caps {
+    type Error = String;
+
+    fn try_from(names: Vec<String>) -> Result<Self, String> {
+        let unknown = |name| format!("{name:?} is not a capability; they are {}", Self::ALL.names().join(", "));
+        names.iter().map(|name| Capability::parse(name).map(|found| found.0).ok_or_else(|| unknown(name))).collect()
+    }
+}
+
+impl std::fmt::Debug for Caps {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.names().fmt(formatter)
+    }
+}
