@@ -1,0 +1,65 @@
+//! Coding agents in panes.
+
+mod status;
+mod transcript;
+
+pub use status::Status;
+pub(crate) use status::Tracker;
+pub use transcript::Transcript;
+
+use postern_trust::{PaneProcesses, Process, ProcessId, Stdio};
+use std::path::{Path, PathBuf};
+
+/// Agent CLIs that are named in a pane's `tool`, and otherwise treated as any program.
+const OTHER_TOOLS: [&str; 10] =
+    ["gemini", "aider", "opencode", "amp", "goose", "copilot", "cursor-agent", "qwen", "crush", "droid"];
+
+/// The agents that Postern can prompt and read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Agent {
+    Claude,
+    Codex,
+}
+
+impl Agent {
+    pub const ALL: [Self; 2] = [Self::Claude, Self::Codex];
+
+    /// Its `kind` in the protocol, which is also its command.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Claude => "claude",
+            Self::Codex => "codex",
+        }
+    }
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Claude => "Claude Code",
+            Self::Codex => "Codex",
+        }
+    }
+}
+
+/// What is needed to find the transcript of the agent in one pane.
+#[derive(Clone, Debug)]
+pub struct AgentQuery {
+    pub agent: Agent,
+    /// The agent's processes: a launcher and its child, or just one.
+    pub processes: Vec<ProcessId>,
+    pub folder: PathBuf,
+    /// The pane's recent text, which tells apart Codex sessions that one daemon holds.
+    pub screen: String,
+}
+
+/// The agent CLI in the foreground, and its processes. Output has no say in this.
+pub(crate) fn recognise(processes: &PaneProcesses) -> Option<(&'static str, Vec<ProcessId>)> {
+    let reading = || processes.foreground().filter(|process| process.input == Stdio::PaneTty);
+    let tool = reading().find_map(tool_of)?;
+    Some((tool, reading().filter(|process| tool_of(process) == Some(tool)).map(|process| process.id).collect()))
+}
+
+fn tool_of(process: &Process) -> Option<&'static str> {
+    let script = process.script().filter(|script| !script.starts_with('-'));
+    let name = script.as_deref().and_then(|script| Path::new(script).file_stem()?.to_str()).unwrap_or(&process.name);
+    Agent::ALL.map(Agent::name).into_iter().chain(OTHER_TOOLS).find(|tool| name.trim_end_matches(".exe") == *tool)
+}

@@ -1,0 +1,115 @@
+//! What an agent is doing, from its OSC 7501 reports, or from its title until it has sent one.
+
+use postern_trust::Time;
+
+/// Claude Code's `/clear` reports a turn this short, which is not an interrupted one.
+const SHORTEST_TURN: Time = Time::from_millis(150);
+const DIALOG_LIMIT: usize = 8;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Status {
+    #[default]
+    Idle,
+    Working,
+    Finished,
+    Permission,
+    Question,
+    Interrupted,
+    Shell,
+    Exited,
+}
+
+impl Status {
+    pub const ALL: [Self; 8] = [
+        Self::Idle,
+        Self::Working,
+        Self::Finished,
+        Self::Permission,
+        Self::Question,
+        Self::Interrupted,
+        Self::Shell,
+        Self::Exited,
+    ];
+
+    pub fn name(self) -> &'static str {
+        ["idle", "working", "finished", "permission", "question", "interrupted", "shell", "exited"][self as usize]
+    }
+
+    pub fn is_blocked(self) -> bool {
+        matches!(self, Self::Permission | Self::Question)
+    }
+
+    pub fn is_busy(self) -> bool {
+        self.is_blocked() || self == Self::Working
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Tracker {
+    status: Status,
+    reports: bool,
+    turn_began: Option<Time>,
+    /// Codex's start-up dialogs, which have ids and end singly.
+    dialogs: Vec<(String, Status)>,
+}
+
+impl Tracker {
+    pub fn status(&self) -> Status {
+        self.dialogs.last().map_or(self.status, |dialog| dialog.1)
+    }
+
+    /// `report` is `key=value:key=value`.
+    pub fn report(&mut self, report: &str, now: Time) {
+        let field = |key: &str| report.split(':').find_map(|field| field.strip_prefix(key)?.strip_prefix('='));
+        let blocked = if field("kind") == Some("question") { Status::Question } else { Status::Permission };
+        if let Some(id) = field("id") {
+            self.dialogs.retain(|dialog| dialog.0 != id);
+            if field("state") == Some("blocked") && self.dialogs.len() < DIALOG_LIMIT {
+                self.dialogs.push((id.into(), blocked));
+            }
+            return;
+        }
+        let interrupted = self.turn_began.is_some_and(|began| now >= began + SHORTEST_TURN || self.status.is_blocked());
+        let status = match field("state") {
+            Some("working") => Status::Working,
+            Some("blocked") => blocked,
+            Some("done" | "error") => Status::Finished,
+            Some("idle") if interrupted => Status::Interrupted,
+            Some("idle") => Status::Idle,
+            Some("clear") => return *self = Self::default(),
+            _ => return,
+        };
+        self.reports = true;
+        self.set(status, now);
+    }
+
+    /// Titles are free text, so other programs' are read only for the marks of being blocked.
+    pub fn title(&mut self, title: &str, is_agent: bool, now: Time) {
+        let blocked = title.contains("Action Required") && title.starts_with(['[', '✋']);
+        let status = match title.chars().next() {
+            _ if self.reports => return,
+            _ if blocked => Status::Permission,
+            Some('◐' | '◑' | '◒' | '◓' | '✦' | '\u{2801}'..='\u{28ff}') if is_agent => Status::Working,
+            _ if self.turn_began.is_some() => Status::Finished,
+            _ if self.status.is_blocked() => Status::Idle,
+            _ => self.status,
+        };
+        self.set(status, now);
+    }
+
+    /// The last turn's end is old news once a new prompt is on its way.
+    pub fn prompt_submitted(&mut self) {
+        if matches!(self.status, Status::Finished | Status::Interrupted) {
+            self.status = Status::Idle;
+        }
+    }
+
+    fn set(&mut self, status: Status, now: Time) {
+        self.status = status;
+        if status == Status::Working {
+            self.turn_began.get_or_insert(now);
+        } else if !status.is_blocked() {
+            self.turn_began = None;
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! Plugins as the user meets them.
+
+mod links;
+mod log;
+mod presence;
+
+pub(crate) use presence::Presence;
+pub use presence::{PaletteEntry, PanelView, UiEvent};
+
+use crate::CallerId;
+use log::Log;
+use postern_plugin::registry::Installed;
+use postern_trust::{LinkGuard, MessageWindow};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum PluginKey {
+    Installed(String),
+    InBand(CallerId),
+}
+
+/// An installed plugin, across its runs.
+pub struct Plugin {
+    pub installed: Installed,
+    pub log: Log,
+    pub(crate) run: Option<CallerId>,
+    /// Why its last run ended, if it ended badly.
+    pub(crate) failure: Option<String>,
+    pub(crate) guard: LinkGuard,
+    /// Counts blank lines too.
+    pub(crate) lines: MessageWindow,
+    pub(crate) told_of_sandbox: bool,
+}
+
+impl Plugin {
+    pub(crate) fn new(installed: Installed) -> Self {
+        let (log, guard, lines) = Default::default();
+        Self { installed, log, run: None, failure: None, guard, lines, told_of_sandbox: false }
+    }
+
+    pub(crate) fn begin_run(&mut self, caller: CallerId) {
+        (self.run, self.failure, self.lines, self.told_of_sandbox) =
+            (Some(caller), None, MessageWindow::default(), false);
+        self.log.note("started");
+    }
+
+    pub fn state(&self) -> String {
+        match &self.failure {
+            _ if self.run.is_some() => "running".into(),
+            Some(why) if self.installed.runnable().is_ok() => format!("failed: {why}"),
+            _ => self.installed.resting_state(),
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! Typing into a pane for someone other than the user: a paste, and perhaps Enter a moment later.
+//!
+//! Each pane takes one text at a time, so two prompts never merge, and every step checks again that it is allowed
+//! and that the same program is still there.
+
+use crate::caller::Holder;
+use crate::{Effect, Host, Pane, Writer};
+use postern_plugin::rpc::Error;
+use postern_trust::{Need, PaneId, Relay, Time};
+
+const ENTER_DELAY: Time = Time::from_millis(200);
+const RETRY: Time = Time::from_millis(50);
+/// How long a step waits for the program to read, or for a new agent to get past its first dialog.
+const PATIENCE: Time = Time::from_secs(60);
+const QUEUE_LIMIT: usize = 64;
+const QUEUE_BYTES: usize = 32 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Enter {
+    Never,
+    InAgentsOnly,
+    Anywhere,
+}
+
+pub(crate) struct Delivery {
+    pub text: String,
+    pub enter: Enter,
+    pub holder: Holder,
+    pub need: Need,
+    /// How long a program that has just started is given before the paste.
+    pub start_up: Time,
+}
+
+pub(crate) struct Queued {
+    delivery: Delivery,
+    /// The foreground group and relay that the text is for; `None` until a new program has had time to start.
+    reader: Option<(i32, Relay)>,
+    pasted: bool,
+    gives_up: Time,
+}
+
+/// Line ends become LF, and control characters other than LF and tab go.
+pub(crate) fn clean(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n").replace(|ch: char| ch.is_control() && ch != '\n' && ch != '\t', "")
+}
+
+fn reader(pane: &Pane) -> (i32, Relay) {
+    (pane.foreground.group, pane.foreground.relay.clone())
+}
+
+impl Host {
+    pub(crate) fn deliver(&mut self, id: PaneId, mut delivery: Delivery) -> Result<(), Error> {
+        self.look_at_processes(id);
+        let line_mode = self.probe.tty_state(id).line_mode;
+        let pane = self.panes.get_mut(&id).ok_or(Error::invalid("no such pane"))?;
+        delivery.text = clean(&delivery.text);
+        if pane.is_blocked() {
+            return Err(Error::unavailable("the pane is waiting for the user to answer a permission or a question"));
+        }
+        if !delivery.holder.is_local() {
+            let escape = pane.inband.remote.as_ref().and_then(|remote| Some(remote.1.as_ref()?.escape)).unwrap_or('~');
+            if delivery.text.lines().any(|line| line.starts_with(['~', escape])) {
+                return Err(Error::forbidden("from another host, a line may not start with ssh's escape character"));
+            }
+            // A relay that is not interactive may never read; the local shell would get the text after it.
+            if delivery.holder.own_pane() == Some(id) && line_mode {
+                return Err(Error::unavailable(
+                    "typing from another host needs an interactive session, as with ssh -t",
+                ));
+            }
+        }
+        let queued_bytes: usize = pane.deliveries.iter().map(|queued| queued.delivery.text.len()).sum();
+        if pane.deliveries.len() >= QUEUE_LIMIT || queued_bytes > QUEUE_BYTES {
+            return Err(Error::unavailable("too much text is already waiting to be typed in this pane"));
+        }
+        let start_up = delivery.start_up;
+        let reader = start_up.is_zero().then(|| reader(pane));
+        pane.deliveries.push_back(Queued { delivery, reader, pasted: false, gives_up: self.now + PATIENCE });
+        match pane.deliveries.len() {
+            1 if start_up.is_zero() => self.type_next(id),
+            1 => drop(self.after(start_up, move |host| host.type_next(id))),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn type_next(&mut self, id: PaneId) {
+        self.look_at_processes(id);
+        let Some(mut queued) = self.panes.get_mut(&id).and_then(|pane| pane.deliveries.pop_front()) else { return };
+        let again = self.typing_step(id, &mut queued);
+        let Some(pane) = self.panes.get_mut(&id) else { return };
+        if again.is_some() {
+            pane.deliveries.push_front(queued);
+        }
+        if pane.deliveries.is_empty() {
+            self.answer_waiters();
+        } else {
+            self.after(again.unwrap_or(RETRY), move |host| host.type_next(id));
+        }
+    }
+
+    /// Takes the next step, and says how long until the one after it.
+    fn typing_step(&mut self, id: PaneId, queued: &mut Queued) -> Option<Time> {
+        let (delivery, tty) = (&queued.delivery, self.probe.tty_state(id));
+        let allowed = self.still_allowed(&delivery.holder, delivery.need, Some(id));
+        let pane = self.panes.get_mut(&id).filter(|_| allowed)?;
+        let retry = (self.now < queued.gives_up).then_some(RETRY);
+        if pane.is_blocked() {
+            return retry.filter(|_| queued.reader.is_none());
+        }
+        let (group, relay) = queued.reader.get_or_insert_with(|| reader(pane));
+        let in_own_pane = delivery.holder.own_pane() == Some(id);
+        // A command that types at its own shell's prompt has usually ended by now.
+        let same_program = *group == pane.foreground.group || in_own_pane && delivery.enter == Enter::Anywhere;
+        if !same_program || *relay != pane.foreground.relay {
+            return None;
+        }
+        let through_own_relay = in_own_pane && !delivery.holder.is_local();
+        if !queued.pasted {
+            // Output can turn bracketed paste on, but cannot make the kernel's line editor or the local shell
+            // after a relay honour it. There a line end would be Enter.
+            let bracketed = pane.terminal.modes().bracketed_paste && !tty.line_mode && !through_own_relay;
+            let text = if bracketed {
+                format!("\x1b[200~{}\x1b[201~", delivery.text)
+            } else {
+                delivery.text.replace('\n', " ")
+            };
+            self.effects.push(Effect::Write { pane: id, bytes: text.into_bytes(), writer: Writer::User });
+            queued.pasted = true;
+            let submits =
+                delivery.enter == Enter::Anywhere || delivery.enter == Enter::InAgentsOnly && pane.agent().is_some();
+            return submits.then_some(ENTER_DELAY);
+        }
+        if delivery.enter == Enter::InAgentsOnly && pane.agent().is_none() || through_own_relay && tty.line_mode {
+            return None;
+        }
+        // Text that a relay or an agent has not read would go, with the Enter, to whatever comes after it.
+        if tty.unread_input && (through_own_relay || delivery.enter == Enter::InAgentsOnly) {
+            return retry;
+        }
+        pane.tracker.prompt_submitted();
+        self.type_as_user(id, b"\r".to_vec());
+        self.changed();
+        None
+    }
+}

@@ -1,0 +1,168 @@
+//! The commands that are the user's own. From a pane, each that changes or reveals anything needs a dialog.
+
+use crate::caller::{Holder, Responder};
+use crate::{Effect, Host, Job, PluginKey, Question, Then, Verdict};
+use postern_plugin::registry::{Consent, PluginChange};
+use postern_plugin::rpc::Error;
+use postern_trust::{Caps, GrantChange, Origin};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum OwnerRequest {
+    Stop,
+    LiveGrants,
+    ChangeGrants(GrantChange),
+    PluginStates,
+    ChangePlugin(PluginChange),
+    RunCommand { plugin: String, command: String },
+    ShowPanel { plugin: String },
+    Restart { plugin: String },
+    Logs { plugin: String },
+    Open { link: String },
+}
+
+impl OwnerRequest {
+    /// What the user is asked to confirm, and on what. A link is distrusted wherever it comes from, so needs nothing.
+    fn needs_confirming(&self) -> Option<(&'static str, String)> {
+        Some(match self {
+            Self::LiveGrants | Self::PluginStates | Self::Open { .. } => return None,
+            Self::Stop => ("stop Postern and every program in it", String::new()),
+            Self::ChangeGrants(GrantChange::Never(key)) => ("refuse a name for good", key.to_string()),
+            Self::ChangeGrants(GrantChange::Revoke(key, None)) => ("forget a grant or a Never", key.to_string()),
+            Self::ChangeGrants(GrantChange::Revoke(key, Some(caps))) => {
+                ("take permissions away", format!("{key}: {caps:?}"))
+            }
+            Self::ChangeGrants(GrantChange::Always(key, given)) => ("save a grant", format!("{key}: {:?}", given.caps)),
+            Self::ChangePlugin(change) => match change {
+                PluginChange::Accept { id, .. } => ("install a plugin", id.clone()),
+                PluginChange::Enable { id, enabled: true } => ("enable a plugin", id.clone()),
+                PluginChange::Enable { id, enabled: false } => ("disable a plugin", id.clone()),
+                PluginChange::Uninstall { id } => ("uninstall a plugin", id.clone()),
+                PluginChange::SetRevoked { id, caps } => {
+                    ("set which permissions a plugin is denied", format!("{id}: {caps:?}"))
+                }
+                PluginChange::Allow { id, access: None } => {
+                    ("take back what a plugin was allowed to reach", id.clone())
+                }
+                PluginChange::Allow { id, access: Some(access) } => (
+                    "let a plugin reach more",
+                    [id.clone()].into_iter().chain(access.describe()).collect::<Vec<_>>().join("\n"),
+                ),
+            },
+            Self::RunCommand { plugin, command } => ("run a plugin's command", format!("{plugin}: {command}")),
+            Self::ShowPanel { plugin } => ("open a plugin's panel", plugin.clone()),
+            Self::Restart { plugin } => ("restart a plugin", plugin.clone()),
+            Self::Logs { plugin } => ("read a plugin's log", plugin.clone()),
+        })
+    }
+}
+
+impl Host {
+    pub(super) fn owner_request(&mut self, holder: &Holder, to: Responder, request: OwnerRequest) {
+        let (Some(asker), Some((wants, detail))) = (holder.asker().cloned(), request.needs_confirming()) else {
+            return self.carry_out(to, request);
+        };
+        let OwnerRequest::ChangePlugin(PluginChange::Accept { id, staged, consent }) = request else {
+            let who =
+                asker.program.iter().fold(self.label(holder), |label, program| format!("{label}, run by {program},"));
+            let question = Question::Confirm { asker: who, wants: wants.into(), detail, button: "Confirm" };
+            return self
+                .confirm(holder, to, wants, question, |verdict| (verdict == Verdict::Confirm).then_some(request));
+        };
+        let Some(folder) = staged.clone().or(consent.linked.clone()) else {
+            self.offer_card(&id, false);
+            return self.respond(&to, Err(Error::forbidden("the plugin needs the user's leave; its card is now open")));
+        };
+        // The card and the consent come from the files, not from what the request says of them.
+        let holder = holder.clone();
+        let then = Then::new(move |host, manifest| {
+            let manifest: postern_plugin::manifest::Manifest = match manifest {
+                Ok(manifest) => manifest,
+                Err(problem) => return host.respond(&to, Err(Error::invalid(problem))),
+            };
+            let update = host.plugins.contains_key(&manifest.id);
+            let question = Question::Install { manifest: Box::new(manifest.clone()), asker: Some(asker), update };
+            host.confirm(&holder, to, wants, question, move |verdict| {
+                let Verdict::Install { full_access } = verdict else { return None };
+                let consent = Consent {
+                    linked: consent.linked.filter(|_| staged.is_none()),
+                    ..Consent::new(&manifest, full_access)
+                };
+                Some(OwnerRequest::ChangePlugin(PluginChange::Accept { id: manifest.id, staged, consent }))
+            });
+        });
+        self.start(Job::ReadManifest(folder, then));
+    }
+
+    fn confirm(
+        &mut self,
+        holder: &Holder,
+        to: Responder,
+        action: &'static str,
+        question: Question,
+        accepted: impl FnOnce(Verdict) -> Option<OwnerRequest> + 'static,
+    ) {
+        let (who, pane, refused) = (holder.who(), holder.own_pane(), to.clone());
+        let decided = move |host: &mut Host, verdict| {
+            let request = accepted(verdict);
+            host.audit(who, action, Caps::NONE, pane, request.is_some());
+            match request {
+                Some(request) => host.carry_out(to, request),
+                None => host.respond(&to, Err(Error::forbidden("cancelled by the user"))),
+            }
+        };
+        if let Err(error) = self.ask(holder.source(), Some(refused.caller), question, decided) {
+            self.respond(&refused, Err(error));
+        }
+    }
+
+    fn carry_out(&mut self, to: Responder, request: OwnerRequest) {
+        let saved = |to: Responder| {
+            move |host: &mut Host, result: Result<(), String>| {
+                host.respond(&to, result.map(|()| Value::Null).map_err(Error::internal))
+            }
+        };
+        let done = |()| Value::Null;
+        let outcome = match request {
+            OwnerRequest::ChangeGrants(change) => return self.change_grants(change, saved(to)),
+            OwnerRequest::ChangePlugin(change) => return self.change_plugin(change, saved(to)),
+            OwnerRequest::Stop => {
+                self.respond(&to, Ok(Value::Null));
+                return self.shut_down();
+            }
+            OwnerRequest::LiveGrants => Ok(self.live_grants()),
+            OwnerRequest::PluginStates => {
+                Ok(self.plugins.iter().map(|(id, plugin)| (id.clone(), plugin.state())).collect())
+            }
+            OwnerRequest::RunCommand { plugin, command } => {
+                self.run_command(&PluginKey::Installed(plugin), &command).map(done)
+            }
+            OwnerRequest::ShowPanel { plugin } => self.open_panel(&PluginKey::Installed(plugin)).map(done),
+            OwnerRequest::Restart { plugin } => self.restart_plugin(&plugin).map(done),
+            OwnerRequest::Logs { plugin } => self.installed(&plugin).map(|plugin| plugin.log.text().into()),
+            OwnerRequest::Open { link } => self.open_link(&link).map(done),
+        };
+        self.respond(&to, outcome.map_err(Error::invalid));
+    }
+
+    fn live_grants(&self) -> Value {
+        let describe = |grant: &postern_trust::LiveGrant| {
+            let via = matches!(grant.origin, Origin::Unidentified { .. }).then(|| grant.origin.to_string());
+            let (caps, program) = (grant.allowance.caps, &grant.allowance.program);
+            json!({"key": grant.key(), "decision": "tab", "tab": grant.tab, "caps": caps, "program": program, "via": via})
+        };
+        self.broker.live().iter().map(describe).collect()
+    }
+
+    /// Saves what should outlive the server, and asks it to exit.
+    pub fn shut_down(&mut self) {
+        for pane in self.panes.keys().copied().collect::<Vec<_>>() {
+            self.look_at_folder(pane);
+        }
+        if !self.panes.is_empty() {
+            self.save_layout();
+        }
+        self.effects.push(Effect::Exit);
+    }
+}

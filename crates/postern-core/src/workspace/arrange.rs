@@ -1,0 +1,278 @@
+//! Opening, closing, focusing and sizing panes.
+
+use super::layout::Layout;
+use super::{Pane, Tab, Workspace, WorkspaceId, bring_last};
+use crate::caller::Holder;
+use crate::{Effect, Host, Then};
+use postern_plugin::tree::Tone;
+use postern_trust::{PaneId, Place, TabId, cut};
+use postern_vt::{Size, Terminal};
+use std::path::PathBuf;
+
+const PANE_LIMIT: usize = 1000;
+const PANES_PER_TAB: usize = 64;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Placement {
+    /// With no name, it is numbered. With no size, it takes the front workspace's.
+    Workspace {
+        name: Option<String>,
+        size: Option<Size>,
+    },
+    Tab(WorkspaceId),
+    Split {
+        of: PaneId,
+        across: bool,
+    },
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Launch {
+    /// Empty for the user's shell.
+    pub command: Vec<String>,
+    /// By default, the folder of the pane that the new one opens beside.
+    pub folder: Option<PathBuf>,
+    pub tab_name: Option<String>,
+    pub background: bool,
+    pub opened_by: Option<Holder>,
+}
+
+impl Host {
+    /// A new tab in the front workspace, or the first workspace.
+    pub(crate) fn tab_placement(&self) -> Placement {
+        self.front().map_or(Placement::Workspace { name: None, size: None }, Placement::Tab)
+    }
+
+    /// Prepares for a client: brings the named workspace, or the last used, to the front, making it if need be, and
+    /// opens `command` in a new tab. `done` learns whether that worked.
+    pub fn attach(
+        &mut self,
+        (name, size): (Option<String>, Size),
+        command: Vec<String>,
+        folder: Option<PathBuf>,
+        done: impl FnOnce(Result<(), String>) + Send + 'static,
+    ) {
+        let found = match &name {
+            Some(name) => {
+                self.workspaces().iter().find(|workspace| workspace.name == *name).map(|workspace| workspace.id)
+            }
+            None => self.front(),
+        };
+        if let Some(id) = found {
+            self.set_front(id);
+            self.resize(id, size);
+        }
+        if found.is_some() && command.is_empty() {
+            return done(Ok(()));
+        }
+        let placement = found.map_or(Placement::Workspace { name, size: Some(size) }, Placement::Tab);
+        self.open_pane(placement, Launch { command, folder, ..Launch::default() }, |_, opened| done(opened.map(drop)));
+    }
+
+    /// Opens a pane for the user, who sees any failure as a notice.
+    pub(crate) fn open_for_user(&mut self, placement: Placement) {
+        self.open_pane(placement, Launch::default(), |host, opened| {
+            opened.err().into_iter().for_each(|problem| host.notify("", &problem, Tone::Error));
+        });
+    }
+
+    /// `done` is called once the program has started or failed to.
+    pub(crate) fn open_pane(
+        &mut self,
+        placement: Placement,
+        launch: Launch,
+        done: impl FnOnce(&mut Host, Result<PaneId, String>) + Send + 'static,
+    ) {
+        let beside = match placement {
+            Placement::Split { of, .. } => Some(of),
+            Placement::Tab(id) => self.workspace(id).map(|workspace| workspace.tab().focus()),
+            Placement::Workspace { .. } => self.focused_pane(),
+        };
+        beside.into_iter().for_each(|pane| self.look_at_folder(pane));
+        let asked =
+            launch.folder.and_then(|folder| self.probe.resolve(&folder)).filter(|found| found.1).map(|found| found.0);
+        let folder = asked.or_else(|| Some(self.pane(beside?)?.folder.clone())).unwrap_or_default();
+        let id = match self.add_pane(placement, folder, launch.tab_name) {
+            Ok(id) => id,
+            Err(problem) => return done(self, Err(problem.into())),
+        };
+        self.panes.entry(id).and_modify(|pane| pane.opened_by = launch.opened_by);
+        if !launch.background {
+            self.focus(id);
+        }
+        self.spawn(id, launch.command, done);
+    }
+
+    pub(super) fn spawn(
+        &mut self,
+        id: PaneId,
+        command: Vec<String>,
+        done: impl FnOnce(&mut Host, Result<PaneId, String>) + Send + 'static,
+    ) {
+        let Some(pane) = self.pane(id) else { return };
+        let (folder, size) = (Some(pane.folder.clone()), pane.terminal.size());
+        let then = Then::new(move |host, started: Result<(), String>| {
+            if started.is_ok() {
+                host.look_at_folder(id);
+                host.note_activity(id, true);
+            }
+            done(host, started.clone().map(|()| id));
+            if started.is_err() {
+                host.close_pane(id);
+            }
+        });
+        self.effects.push(Effect::Spawn { pane: id, command, folder, size, then });
+    }
+
+    fn add_pane(
+        &mut self,
+        placement: Placement,
+        folder: PathBuf,
+        tab_name: Option<String>,
+    ) -> Result<PaneId, &'static str> {
+        if self.panes.len() >= PANE_LIMIT {
+            return Err("there are already 1,000 panes");
+        }
+        let index = match placement {
+            Placement::Split { of, across } => return self.add_split(of, across, folder),
+            Placement::Tab(id) => {
+                self.workspaces().iter().position(|workspace| workspace.id == id).ok_or("no such workspace")?
+            }
+            Placement::Workspace { name, size } => self.add_workspace(name, folder.clone(), size),
+        };
+        let tab = self.next_tab_id();
+        let id = self.new_pane(tab, folder);
+        self.add_tab(index, tab, tab_name, Layout::Leaf(id));
+        Ok(id)
+    }
+
+    fn add_split(&mut self, of: PaneId, across: bool, folder: PathBuf) -> Result<PaneId, &'static str> {
+        let (index, position) = self.locate(of).ok_or("no such pane")?;
+        let workspace = &self.workspaces()[index];
+        let (tab, areas) = (workspace.tabs[position].id, workspace.tabs[position].layout.place(workspace.area()).0);
+        let fits = areas.iter().any(|(pane, area)| *pane == of && if across { area.width } else { area.height } >= 3);
+        if !fits || areas.len() >= PANES_PER_TAB {
+            return Err("there is no room for another pane in this tab");
+        }
+        let id = self.new_pane(tab, folder);
+        let tab = &mut self.workspaces.all[index].tabs[position];
+        tab.layout.split(&of, across, &id);
+        tab.recent.insert(0, id);
+        tab.zoomed = false;
+        self.fit_tab(index, position);
+        Ok(id)
+    }
+
+    /// The caller gives it a tab before anything else sees it.
+    pub(super) fn add_workspace(&mut self, name: Option<String>, folder: PathBuf, size: Option<Size>) -> usize {
+        let size = size.or(self.front_workspace().map(|front| front.size)).unwrap_or(Size::new(80, 23));
+        self.workspaces.front = self.front();
+        self.workspaces.last_ids[0] += 1;
+        let id = WorkspaceId(self.workspaces.last_ids[0]);
+        let numbered = (1..).map(|number| if number == 1 { "main".into() } else { number.to_string() });
+        let mut names = name
+            .map(|name| cut(&name, 60).to_owned())
+            .filter(|name| !name.trim().is_empty())
+            .into_iter()
+            .chain(numbered);
+        let name = names.find(|name| self.workspaces().iter().all(|other| other.name != *name)).unwrap_or_default();
+        self.workspaces.all.push(Workspace { id, name, folder, tabs: Vec::new(), size, recent: Vec::new() });
+        self.workspaces().len() - 1
+    }
+
+    pub(super) fn next_tab_id(&mut self) -> TabId {
+        self.workspaces.last_ids[1] += 1;
+        TabId(self.workspaces.last_ids[1])
+    }
+
+    pub(super) fn new_pane(&mut self, tab: TabId, folder: PathBuf) -> PaneId {
+        self.workspaces.last_ids[2] += 1;
+        let pane = PaneId(self.workspaces.last_ids[2]);
+        let mut terminal = Terminal::new(Size::new(1, 1), self.settings.history_rows);
+        terminal.set_palette(self.settings.palette);
+        self.panes.insert(pane, Pane::new(Place { tab, pane }, terminal, folder));
+        pane
+    }
+
+    pub(super) fn add_tab(&mut self, index: usize, id: TabId, name: Option<String>, layout: Layout<PaneId>) {
+        let workspace = &mut self.workspaces.all[index];
+        let name = name.map(|name| cut(&name, 60).to_owned());
+        workspace.tabs.push(Tab { id, name, zoomed: false, recent: layout.leaves(), layout, next_preset: 0 });
+        workspace.recent.insert(0, id);
+        self.fit_tab(index, self.workspaces()[index].tabs.len() - 1);
+    }
+
+    /// For when its program has ended, or is to be hung up on.
+    pub fn close_pane(&mut self, id: PaneId) {
+        self.leave_tab(id);
+        let Some(pane) = self.panes.remove(&id) else { return };
+        self.timers.cancel(pane.upkeep);
+        self.effects.push(Effect::Close(id));
+        self.release_waiters(id, pane.waiters);
+        if self.panes.is_empty() {
+            self.save_layout();
+            self.effects.push(Effect::Exit);
+        }
+    }
+
+    /// Takes a pane out of its tab. Its requests and tokens end, and a tab left empty ends with its grants.
+    pub(super) fn leave_tab(&mut self, id: PaneId) {
+        let Some((index, position)) = self.locate(id) else { return };
+        self.withdraw(|dialog| dialog.pane() == Some(id));
+        self.end_guests_in(id);
+        let workspace = &mut self.workspaces.all[index];
+        let tab = &mut workspace.tabs[position];
+        if let Some(layout) = tab.layout.without(&id) {
+            (tab.layout, tab.zoomed) = (layout, false);
+            tab.recent.retain(|pane| *pane != id);
+            return self.fit_tab(index, position);
+        }
+        let closed = workspace.tabs.remove(position).id;
+        workspace.recent.retain(|tab| *tab != closed);
+        self.workspaces.all.retain(|workspace| !workspace.tabs.is_empty());
+        self.broker.close_tab(closed);
+        self.layout_changed();
+    }
+
+    /// Brings a pane's workspace and tab forward too.
+    pub fn focus(&mut self, pane: PaneId) {
+        let Some((index, position)) = self.locate(pane) else { return };
+        let workspace = &mut self.workspaces.all[index];
+        let tab = &mut workspace.tabs[position];
+        tab.zoomed &= tab.focus() == pane;
+        bring_last(&mut tab.recent, pane);
+        bring_last(&mut workspace.recent, tab.id);
+        self.workspaces.front = Some(workspace.id);
+        self.fit_tab(index, position);
+    }
+
+    pub fn set_front(&mut self, id: WorkspaceId) {
+        if self.workspaces.front != Some(id) && self.workspace(id).is_some() {
+            self.workspaces.front = Some(id);
+            self.layout_changed();
+        }
+    }
+
+    pub fn resize(&mut self, id: WorkspaceId, size: Size) {
+        if let Some(index) = self.workspaces().iter().position(|workspace| workspace.id == id && workspace.size != size)
+        {
+            self.workspaces.all[index].size = size;
+            (0..self.workspaces()[index].tabs.len()).for_each(|position| self.fit_tab(index, position));
+        }
+    }
+
+    /// Gives each of a tab's panes the size of its place.
+    pub(super) fn fit_tab(&mut self, index: usize, position: usize) {
+        let workspace = &self.workspaces.all[index];
+        let tab = &workspace.tabs[position];
+        for (id, area) in tab.layout.place(workspace.area()).0 {
+            let size =
+                if tab.zoomed && id == tab.focus() { workspace.size } else { Size::new(area.width, area.height) };
+            if let Some(pane) = self.panes.get_mut(&id).filter(|pane| pane.terminal.size() != size) {
+                pane.terminal.resize(size);
+                self.effects.push(Effect::Resize { pane: id, size });
+            }
+        }
+        self.layout_changed();
+    }
+}

@@ -1,0 +1,92 @@
+//! One program on one terminal.
+
+use super::processes::Foreground;
+use crate::agents::Tracker;
+use crate::caller::Holder;
+use crate::methods::Waiter;
+use crate::timers::TimerId;
+use crate::typing::Queued;
+use crate::ways::PaneChannel;
+use crate::{Agent, Status};
+use postern_trust::{Place, Throttle, Time};
+use postern_vt::Terminal;
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+
+pub struct Pane {
+    pub place: Place,
+    pub terminal: Terminal,
+    pub(crate) foreground: Foreground,
+    pub(crate) tracker: Tracker,
+    pub(crate) session_id: Option<String>,
+    pub(crate) inband: PaneChannel,
+    pub(crate) deliveries: VecDeque<Queued>,
+    pub(crate) waiters: Vec<Waiter>,
+    pub(crate) opened_by: Option<Holder>,
+    pub(super) folder: PathBuf,
+    /// It finished a turn, rang or gave notice while the user was elsewhere.
+    pub(super) unseen: bool,
+    pub(super) last_activity: Time,
+    pub(super) upkeep: Option<TimerId>,
+    pub(super) synchronizing: Option<(u64, TimerId)>,
+    pub(super) probe_answers: Throttle,
+    pub(super) bells: Throttle,
+}
+
+impl Pane {
+    pub(super) fn new(place: Place, terminal: Terminal, folder: PathBuf) -> Self {
+        Self {
+            place,
+            terminal,
+            folder,
+            foreground: Foreground::default(),
+            tracker: Tracker::default(),
+            session_id: None,
+            inband: PaneChannel::default(),
+            deliveries: VecDeque::new(),
+            waiters: Vec::new(),
+            opened_by: None,
+            unseen: false,
+            last_activity: Time::ZERO,
+            upkeep: None,
+            synchronizing: None,
+            probe_answers: Throttle::default(),
+            bells: Throttle::default(),
+        }
+    }
+
+    pub fn agent(&self) -> Option<Agent> {
+        Agent::ALL.into_iter().find(|agent| self.foreground.tool == Some(agent.name()))
+    }
+
+    pub fn kind(&self) -> &'static str {
+        self.agent().map_or("shell", Agent::name)
+    }
+
+    pub fn tool(&self) -> &'static str {
+        self.foreground.tool.unwrap_or("shell")
+    }
+
+    /// The status in the protocol's terms, in which only a recognised agent has one.
+    pub fn status(&self) -> Status {
+        if self.agent().is_some() { self.tracker.status() } else { Status::Shell }
+    }
+
+    /// True of any program that says so, such as an agent on another host.
+    pub fn is_blocked(&self) -> bool {
+        self.tracker.status().is_blocked()
+    }
+
+    pub fn program_name(&self) -> &str {
+        self.foreground.tool.unwrap_or(&self.foreground.name)
+    }
+
+    pub fn title(&self) -> &str {
+        Some(self.terminal.title().trim()).filter(|title| !title.is_empty()).unwrap_or(self.program_name())
+    }
+
+    /// The foreground program's folder when last looked at, or else the one that the pane started in.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+}

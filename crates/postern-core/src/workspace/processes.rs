@@ -1,0 +1,126 @@
+//! Keeping up with what runs in a pane. An idle pane is never looked at.
+
+use crate::agents::{self, Tracker};
+use crate::{AgentQuery, Effect, Host, Job, Then};
+use postern_trust::{PaneId, PaneProcesses, ProcessId, Relay, Time};
+use std::rc::Rc;
+
+const FIRST_LOOK: Time = Time::from_millis(15);
+const BETWEEN_LOOKS: Time = Time::from_millis(200);
+/// Looking goes on for this long after the last input or output, as a program may take a moment to start.
+const SETTLING: Time = Time::from_secs(1);
+
+#[derive(Default)]
+pub(crate) struct Foreground {
+    pub processes: Rc<PaneProcesses>,
+    pub group: i32,
+    pub relay: Relay,
+    /// A relay that has gone, but whose last output may not have been read yet.
+    pub departed: Option<Relay>,
+    pub tool: Option<&'static str>,
+    pub name: String,
+    agent_processes: Vec<ProcessId>,
+}
+
+impl Host {
+    /// Brings the pane's foreground up to date, with all that hangs on it.
+    pub fn look_at_processes(&mut self, id: PaneId) {
+        let Some(pane) = self.panes.get_mut(&id) else { return };
+        let processes = self.probe.processes(id);
+        if Rc::ptr_eq(&processes, &pane.foreground.processes) {
+            return;
+        }
+        let (old, relay) = (std::mem::take(&mut pane.foreground), processes.relay());
+        let (tool, agent_processes) = agents::recognise(&processes).filter(|_| relay == Relay::None).unzip();
+        let name = processes.leader().map_or(old.name.clone(), |leader| leader.name.clone());
+        let mut changed = (tool, &name) != (old.tool, &old.name);
+        if processes.foreground_group != old.group || old.tool.is_some() && tool != old.tool {
+            changed |= pane.tracker.status() != Tracker::default().status();
+            (pane.tracker, pane.session_id) = (Tracker::default(), None);
+        }
+        let mut departed = old.departed;
+        if relay != old.relay {
+            self.effects.extend(relay_process(&relay).map(|process| Effect::WatchRelay { pane: id, process }));
+            if relay_process(&old.relay).is_some() {
+                departed = Some(old.relay);
+                self.effects.push(Effect::Drain(id));
+            }
+        }
+        let (group, agent_processes) = (processes.foreground_group, agent_processes.unwrap_or_default());
+        pane.foreground = Foreground { processes, group, relay, departed, tool, name, agent_processes };
+        if changed {
+            self.changed();
+        }
+        self.drop_departed_askers(id);
+    }
+
+    /// All the output that the pane had has been read, so none of it can be a departed relay's any more.
+    pub fn pane_drained(&mut self, id: PaneId) {
+        if let Some(pane) = self.panes.get_mut(&id) {
+            pane.foreground.departed = None;
+        }
+    }
+
+    pub(crate) fn look_at_folder(&mut self, id: PaneId) {
+        self.look_at_processes(id);
+        let Some(pane) = self.panes.get_mut(&id) else { return };
+        let folder = pane.foreground.processes.leader().and_then(|leader| self.probe.working_folder(leader.id.pid));
+        if let Some(folder) = folder.filter(|folder| *folder != pane.folder) {
+            pane.folder = folder;
+            self.layout_changed();
+        }
+    }
+
+    /// Notes input or output. With `soon`, a new program may be about to start.
+    pub(crate) fn note_activity(&mut self, id: PaneId, soon: bool) {
+        let Some(pane) = self.panes.get_mut(&id) else { return };
+        pane.last_activity = self.now;
+        if soon || pane.upkeep.is_none() {
+            self.schedule_upkeep(id, FIRST_LOOK);
+        }
+    }
+
+    fn schedule_upkeep(&mut self, id: PaneId, delay: Time) {
+        let timer = self.after(delay, move |host| host.upkeep(id, delay));
+        let old = self.panes.get_mut(&id).and_then(|pane| pane.upkeep.replace(timer));
+        self.timers.cancel(old);
+    }
+
+    fn upkeep(&mut self, id: PaneId, waited: Time) {
+        self.look_at_folder(id);
+        let Some(pane) = self.panes.get_mut(&id) else { return };
+        pane.upkeep = None;
+        let quiet_for = self.now - pane.last_activity;
+        if quiet_for >= BETWEEN_LOOKS && pane.terminal.compress_history() {
+            self.schedule_upkeep(id, Time::from_millis(1));
+        } else if quiet_for < SETTLING || pane.inband.has_askers() {
+            self.schedule_upkeep(id, (waited * 2).clamp(FIRST_LOOK, BETWEEN_LOOKS));
+        }
+    }
+
+    pub(crate) fn agent_query(&self, id: PaneId) -> Option<AgentQuery> {
+        let pane = self.pane(id)?;
+        let (processes, folder) = (pane.foreground.agent_processes.clone(), pane.folder.clone());
+        Some(AgentQuery { agent: pane.agent()?, processes, folder, screen: pane.terminal.text(500) })
+    }
+
+    pub(super) fn refresh_session_id(&mut self, id: PaneId) {
+        let Some(query) = self.agent_query(id) else { return };
+        let processes = query.processes.clone();
+        let then = Then::new(move |host, session_id| {
+            if let Some(pane) = host.panes.get_mut(&id).filter(|pane| pane.foreground.agent_processes == processes) {
+                pane.session_id = session_id;
+                host.changed();
+            }
+        });
+        self.start(Job::SessionId(query, then));
+    }
+}
+
+/// `None` also for a group that ended before it could be looked at.
+fn relay_process(relay: &Relay) -> Option<ProcessId> {
+    match relay {
+        Relay::Ssh(process) | Relay::Other { process, .. } => Some(*process).filter(|process| process.started != 0),
+        Relay::None => None,
+    }
+}

@@ -1,0 +1,62 @@
+//! File operations that the standard library lacks.
+
+use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
+use rustix::fs::{CWD, Mode, OFlags, RenameFlags, ResolveFlags};
+use std::collections::HashMap;
+use std::fs::File;
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::path::{Path, PathBuf};
+
+/// Opens a regular file in a folder that someone else writes to. No symlink leads out of the folder, and a pipe or
+/// device in the file's place cannot block us.
+pub fn open_beneath(folder: &Path, relative: &Path) -> io::Result<File> {
+    let (flags, resolve) =
+        (OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOCTTY, ResolveFlags::BENEATH);
+    let file = File::from(match rustix::fs::openat2(File::open(folder)?, relative, flags, Mode::empty(), resolve) {
+        Err(rustix::io::Errno::XDEV) => return Err(io::Error::other("it is a link that leads out of its folder")),
+        opened => opened?,
+    });
+    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is not a regular file")) }
+}
+
+/// Swaps two paths in one step, so that neither is ever missing.
+pub fn exchange(a: &Path, b: &Path) -> io::Result<()> {
+    Ok(rustix::fs::renameat_with(CWD, a, CWD, b, RenameFlags::EXCHANGE)?)
+}
+
+/// Becomes readable when something in a watched folder is written, added or removed.
+pub struct Watcher {
+    inotify: OwnedFd,
+    folders: HashMap<i32, PathBuf>,
+}
+
+impl Watcher {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self { inotify: inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?, folders: HashMap::new() })
+    }
+
+    pub fn watch(&mut self, folder: &Path) -> io::Result<()> {
+        let changes = WatchFlags::CLOSE_WRITE | WatchFlags::MOVE | WatchFlags::CREATE | WatchFlags::DELETE;
+        self.folders.insert(inotify::add_watch(&self.inotify, folder, changes)?, folder.into());
+        Ok(())
+    }
+
+    /// The paths that changed since the last call.
+    pub fn take_changes(&self) -> Vec<PathBuf> {
+        let mut buffer = [MaybeUninit::uninit(); 8192];
+        let (mut events, mut paths) = (inotify::Reader::new(&self.inotify, &mut buffer), Vec::new());
+        while let Ok(event) = events.next() {
+            let name = event.file_name().map(|name| name.to_string_lossy());
+            paths.extend(self.folders.get(&event.wd()).zip(name).map(|(folder, name)| folder.join(&*name)));
+        }
+        paths
+    }
+}
+
+impl AsFd for Watcher {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.inotify.as_fd()
+    }
+}

@@ -1,0 +1,222 @@
+//! Reading processes from `/proc`.
+
+use postern_trust::{Process, ProcessId, Stdio};
+use std::ffi::OsString;
+use std::fs;
+use std::io::{self, ErrorKind, Read};
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+/// How much of a command line is kept.
+const ARGUMENT_BYTES: u64 = 16 << 10;
+const ANCESTOR_LIMIT: usize = 1000;
+const EXITING: u64 = 0x4;
+
+/// The fields of `/proc/PID/stat` that change only when the process becomes another program or joins another group.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Stat {
+    pub id: ProcessId,
+    pub name: String,
+    pub parent: i32,
+    pub group: i32,
+    pub session: i32,
+    /// Where its environment ends, which every exec moves.
+    image: u64,
+}
+
+impl Stat {
+    /// `None` for a process that has ended or is ending.
+    pub fn of(pid: i32) -> Option<Self> {
+        Self::read(&fs::File::open(format!("/proc/{pid}/stat")).ok()?)
+    }
+
+    pub fn read(file: &fs::File) -> Option<Self> {
+        let mut buffer = [0; 1024];
+        let count = rustix::io::pread(file, &mut buffer, 0).ok()?;
+        let text = String::from_utf8_lossy(&buffer[..count]);
+        // The name may hold spaces and brackets; nothing after it does.
+        let ((pid, _), (head, rest)) = (text.split_once(' ')?, text.rsplit_once(") ")?);
+        let mut fields = rest.split(' ');
+        let mut skip = |count: usize| fields.nth(count)?.parse::<u64>().ok();
+        let (parent, group, session) = (skip(1)? as i32, skip(0)? as i32, skip(0)? as i32);
+        let (flags, threads, started, image) = (skip(2)?, skip(10)?, skip(1)?, skip(28)?);
+        let (id, name) = (ProcessId { pid: pid.parse().ok()?, started }, head.split_once('(')?.1.to_owned());
+        // A process lives on in its other threads after its first has exited.
+        (flags & EXITING == 0 || threads > 1).then_some(Self { id, name, parent, group, session, image })
+    }
+
+    /// `tty` is the path of the pane's terminal. `None` if the process ends meanwhile.
+    pub fn describe(&self, tty: &str) -> Option<Process> {
+        let link = |name: &str| fs::read_link(format!("/proc/{}/{name}", self.id.pid));
+        let stream = |name| match link(name) {
+            Ok(path) if path == Path::new(tty) || path == Path::new("/dev/tty") => Stdio::PaneTty,
+            Ok(path) if path.starts_with("/dev/pts") => Stdio::OtherTty,
+            Err(error) if error.kind() != ErrorKind::NotFound => Stdio::Unknown,
+            Ok(_) | Err(_) => Stdio::Elsewhere,
+        };
+        let executable =
+            link("exe").ok().map(|path| match path.to_str().and_then(|path| path.strip_suffix(" (deleted)")) {
+                // An upgrade has replaced the file.
+                Some(replaced) => replaced.into(),
+                None => path,
+            });
+        let args = strings(self.id.pid, "cmdline", ARGUMENT_BYTES).unwrap_or_default();
+        let process = Process {
+            id: self.id,
+            parent: self.parent,
+            group: self.group,
+            name: self.name.clone(),
+            args: args.iter().map(|arg| arg.to_string_lossy().into_owned()).collect(),
+            folder: link("cwd").ok(),
+            input: stream("fd/0"),
+            output: stream("fd/1"),
+            foreign: namespaces(&self.id.pid.to_string()).is_some_and(|theirs| Some(theirs) != *OUR_NAMESPACES),
+            executable,
+        };
+        let unreadable =
+            process.executable.is_none() || process.input == Stdio::Unknown || process.output == Stdio::Unknown;
+        (!unreadable || Self::of(self.id.pid).is_some()).then_some(process)
+    }
+}
+
+static OUR_NAMESPACES: LazyLock<Option<[PathBuf; 2]>> = LazyLock::new(|| namespaces("self"));
+
+fn namespaces(process: &str) -> Option<[PathBuf; 2]> {
+    let namespace = |kind| fs::read_link(format!("/proc/{process}/ns/{kind}")).ok();
+    Some([namespace("mnt")?, namespace("user").unwrap_or_default()])
+}
+
+fn strings(pid: i32, file: &str, limit: u64) -> Option<Vec<OsString>> {
+    let mut bytes = Vec::with_capacity(1024);
+    fs::File::open(format!("/proc/{pid}/{file}")).ok()?.take(limit).read_to_end(&mut bytes).ok()?;
+    Some(
+        bytes
+            .strip_suffix(&[0])
+            .unwrap_or(&bytes)
+            .split(|byte| *byte == 0)
+            .map(|text| OsString::from_vec(text.to_vec()))
+            .collect(),
+    )
+}
+
+fn environment(pid: i32) -> Option<Vec<(OsString, OsString)>> {
+    let split = |entry: OsString| {
+        let mut name = entry.into_vec();
+        let value = name.split_off(name.iter().position(|byte| *byte == b'=')?)[1..].to_vec();
+        Some((OsString::from_vec(name), OsString::from_vec(value)))
+    };
+    Some(strings(pid, "environ", u64::MAX)?.into_iter().filter_map(split).collect())
+}
+
+/// A variable of the environment that the process started with.
+pub fn variable(pid: i32, name: &str) -> Option<OsString> {
+    environment(pid)?.into_iter().find(|(known, _)| known == name).map(|(_, value)| value)
+}
+
+pub fn working_folder(pid: i32) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{pid}/cwd")).ok().filter(|folder| !folder.to_string_lossy().ends_with(" (deleted)"))
+}
+
+pub fn open_files(pid: i32) -> Vec<PathBuf> {
+    let entries = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+    entries.filter_map(|entry| fs::read_link(entry.path()).ok()).collect()
+}
+
+/// When the process started, on the wall clock.
+pub fn start_time(process: ProcessId) -> Option<std::time::SystemTime> {
+    let uptime: f64 = fs::read_to_string("/proc/uptime").ok()?.split(' ').next()?.parse().ok()?;
+    // `/proc` counts in hundredths of a second on every architecture that Rust targets.
+    let age = std::time::Duration::try_from_secs_f64(uptime - process.started as f64 / 100.0).unwrap_or_default();
+    std::time::SystemTime::now().checked_sub(age)
+}
+
+/// The children of all of a process's threads. One that has just ended has none.
+pub(crate) fn children(pid: i32) -> io::Result<Vec<i32>> {
+    let mut children = Vec::new();
+    for thread in fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten() {
+        match fs::read_to_string(thread.path().join("children")) {
+            Ok(list) => children.extend(list.split(' ').filter_map(|child| child.parse::<i32>().ok())),
+            Err(error) if thread.path().exists() && error.raw_os_error() != Some(libc::ESRCH) => return Err(error),
+            Err(_) => {}
+        }
+    }
+    Ok(children)
+}
+
+/// Whether the kernel lists processes' children, without which no program counts as local.
+pub fn can_list_children() -> bool {
+    Path::new("/proc/thread-self/children").exists()
+}
+
+pub(crate) struct Invocation {
+    pub args: Vec<OsString>,
+    pub environment: Vec<(OsString, OsString)>,
+    pub folder: PathBuf,
+}
+
+pub(crate) fn invocation(ProcessId { pid, .. }: ProcessId) -> Option<Invocation> {
+    Some(Invocation {
+        args: strings(pid, "cmdline", u64::MAX)?,
+        environment: environment(pid)?,
+        folder: working_folder(pid)?,
+    })
+}
+
+/// Whether the process runs this very file, as our user, with our view of the system and no more confinement.
+/// Landlock cannot be seen, but needs `NoNewPrivs`, which can.
+pub(crate) fn is_our_equal(process: ProcessId, program: &Path) -> bool {
+    let identity = |path: &Path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
+    let standing = |process: &str| {
+        let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+        let fields = ["Uid:", "Gid:", "NoNewPrivs:", "Seccomp:", "Seccomp_filters:"];
+        let status: String = status.lines().filter(|line| fields.iter().any(|field| line.starts_with(field))).collect();
+        let network = fs::read_link(format!("/proc/{process}/ns/net")).ok();
+        let label = fs::read(format!("/proc/{process}/attr/current")).ok();
+        Some((status, namespaces(process)?, network, label, identity(format!("/proc/{process}/root").as_ref())?))
+    };
+    let executable = identity(format!("/proc/{}/exe", process.pid).as_ref());
+    executable.is_some_and(|executable| Some(executable) == identity(program))
+        && standing(&process.pid.to_string()).is_some_and(|theirs| Some(theirs) == standing("self"))
+        && Stat::of(process.pid).is_some_and(|stat| stat.id == process)
+}
+
+pub enum Lineage {
+    /// It does not descend from this process.
+    Outside(ProcessId),
+    /// The process, then its ancestors up to one of our children, whose session is `session`.
+    Descendant {
+        family: Vec<Process>,
+        session: i32,
+    },
+    Unknown,
+}
+
+/// Follows a process's parents. Any doubt, as when one of them ends meanwhile, gives [`Lineage::Unknown`].
+pub fn lineage(pid: i32) -> Lineage {
+    static STARTED: LazyLock<u64> =
+        LazyLock::new(|| Stat::of(std::process::id() as i32).map_or(0, |stat| stat.id.started));
+    let mut chain: Vec<Stat> = Stat::of(pid).into_iter().collect();
+    while let Some(last) = chain.last().filter(|_| chain.len() < ANCESTOR_LIMIT) {
+        if last.parent == std::process::id() as i32 {
+            let family: Option<Vec<Process>> = chain.iter().map(|stat| stat.describe("")).collect();
+            return family.map_or(Lineage::Unknown, |family| Lineage::Descendant { family, session: last.session });
+        }
+        if last.parent <= 1 || last.id.started < *STARTED {
+            return Lineage::Outside(chain[0].id);
+        }
+        match Stat::of(last.parent).filter(|parent| parent.id.started <= last.id.started) {
+            Some(parent) => chain.push(parent),
+            // `/proc` may hide other users' processes, such as the sshd above a login.
+            None if is_another_users(last.parent) => return Lineage::Outside(chain[0].id),
+            None => break,
+        }
+    }
+    Lineage::Unknown
+}
+
+fn is_another_users(pid: i32) -> bool {
+    rustix::process::Pid::from_raw(pid)
+        .is_some_and(|pid| rustix::process::test_kill_process(pid) == Err(rustix::io::Errno::PERM))
+}

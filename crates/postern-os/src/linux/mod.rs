@@ -1,0 +1,6 @@
+pub mod children;
+pub mod files;
+pub mod inspect;
+pub mod pane_tree;
+pub mod sandbox;
+pub mod socket;

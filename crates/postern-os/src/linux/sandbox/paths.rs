@@ -1,0 +1,82 @@
+//! The files that a confined plugin may touch, as a Landlock ruleset.
+
+use super::Policy;
+use landlock::{ABI, Access, AccessFs, BitFlags, PathBeneath, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope};
+use rustix::fs::{FileType, Mode, OFlags};
+use std::io;
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+
+/// The newest rights that have been tested. An older kernel enforces those that it has, and seccomp the rest.
+const RIGHTS: ABI = ABI::V6;
+
+/// What any program needs in order to start. None of it is private to a user.
+#[rustfmt::skip]
+const SYSTEM: [&str; 24] = [
+    "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/etc/alternatives", "/etc/ld.so.cache",
+    "/etc/localtime", "/etc/nsswitch.conf", "/etc/passwd", "/etc/group", "/etc/mime.types", "/etc/os-release",
+    "/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf", "/etc/pki/tls/openssl.cnf", "/etc/crypto-policies",
+    "/dev/urandom", "/dev/random", "/dev/zero", "/sys/devices/system/cpu",
+];
+const NETWORK: [&str; 7] = [
+    "/etc/resolv.conf",
+    "/etc/hosts",
+    "/etc/host.conf",
+    "/etc/gai.conf",
+    "/etc/services",
+    "/etc/pki/ca-trust",
+    "/etc/ca-certificates",
+];
+/// These lead to other processes and to terminals, so no grant includes them.
+const NEVER: [&str; 3] = ["/proc", "/dev", "/sys"];
+
+pub(super) fn ruleset(policy: &Policy) -> io::Result<OwnedFd> {
+    let read = AccessFs::from_read(RIGHTS);
+    let special = AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::MakeSock | AccessFs::IoctlDev;
+    let write = AccessFs::from_all(RIGHTS) & !special;
+    let real = |path: &PathBuf| path.canonicalize().ok();
+    let protected: Vec<PathBuf> = policy.protected.iter().filter_map(real).chain(NEVER.map(PathBuf::from)).collect();
+    // Below a folder that the plugin can write, a path may be a symlink that it put there.
+    let changeable: Vec<PathBuf> = policy.write.iter().chain(&policy.own_write).filter_map(real).collect();
+    let planted = |path: &PathBuf| {
+        let mut folders = path.ancestors().skip(1).filter_map(|folder| folder.canonicalize().ok());
+        folders.any(|folder| changeable.iter().any(|root| folder.starts_with(root)))
+    };
+    let granted = |paths: &[PathBuf]| -> Vec<PathBuf> {
+        paths.iter().filter(|path| !planted(path)).filter_map(real).flat_map(|path| around(path, &protected)).collect()
+    };
+    let system = SYSTEM.iter().chain(NETWORK.iter().filter(|_| policy.network)).map(PathBuf::from);
+    let (devices, system): (Vec<_>, Vec<_>) =
+        system.partition(|path| NEVER.iter().any(|never| path.starts_with(never)));
+    let own = |paths: &[PathBuf]| paths.iter().filter_map(real).collect::<Vec<_>>();
+    let readable = [devices, granted(&system), own(&policy.own_read), granted(&policy.read)].concat();
+    let writable = [vec!["/dev/null".into()], own(&policy.own_write), granted(&policy.write)].concat();
+    let rules =
+        readable.iter().filter_map(|path| rule(path, read)).chain(writable.iter().filter_map(|path| rule(path, write)));
+    let build = || {
+        let ruleset = Ruleset::default().handle_access(AccessFs::from_all(RIGHTS))?.scope(Scope::from_all(RIGHTS))?;
+        ruleset.create()?.add_rules(rules.map(Ok::<_, landlock::RulesetError>))
+    };
+    Option::from(build().map_err(io::Error::other)?).ok_or(io::Error::other("Landlock is not available"))
+}
+
+/// Landlock can only allow. So a folder above a protected one is replaced by its other entries, level by level.
+fn around(path: PathBuf, protected: &[PathBuf]) -> Vec<PathBuf> {
+    if protected.iter().any(|protected| path.starts_with(protected)) {
+        Vec::new()
+    } else if protected.iter().any(|protected| protected.starts_with(&path)) {
+        path.read_dir().into_iter().flatten().flatten().flat_map(|entry| around(entry.path(), protected)).collect()
+    } else {
+        vec![path]
+    }
+}
+
+/// `None` for a path that is missing or is a symlink, which would grant what it points to.
+fn rule(path: &Path, rights: BitFlags<AccessFs>) -> Option<PathBeneath<OwnedFd>> {
+    let opened = rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC | OFlags::NOFOLLOW, Mode::empty()).ok()?;
+    match FileType::from_raw_mode(rustix::fs::fstat(&opened).ok()?.st_mode) {
+        FileType::Symlink => None,
+        FileType::Directory => Some(PathBeneath::new(opened, rights)),
+        _ => Some(PathBeneath::new(opened, rights & AccessFs::from_file(RIGHTS))),
+    }
+}

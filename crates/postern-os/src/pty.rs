@@ -1,0 +1,68 @@
+//! A pseudo-terminal with a program on it.
+
+use rustix::fs::{Mode, OFlags};
+use rustix::pty::OpenptFlags;
+use rustix::termios::{self, InputModes, LocalModes, OptionalActions, Winsize};
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+/// The master side, which never blocks. Dropping it hangs up on the program.
+pub struct Pty {
+    master: OwnedFd,
+    /// The path of the program's side.
+    pub name: String,
+    /// The program, which leads its own session.
+    pub pid: i32,
+}
+
+impl Pty {
+    pub fn spawn(mut command: Command, cols: u16, rows: u16) -> io::Result<Self> {
+        let master = rustix::pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC)?;
+        rustix::pty::grantpt(&master)?;
+        rustix::pty::unlockpt(&master)?;
+        let name = rustix::pty::ptsname(&master, Vec::new())?.to_string_lossy().into_owned();
+        let mut pty = Self { master, name, pid: 0 };
+        let slave = pty.open_slave()?;
+        let mut modes = termios::tcgetattr(&slave)?;
+        modes.input_modes |= InputModes::IUTF8;
+        termios::tcsetattr(&slave, OptionalActions::Now, &modes)?;
+        pty.resize(cols, rows);
+        command.stdin(slave.try_clone()?).stdout(slave.try_clone()?).stderr(slave);
+        crate::children::start_clean(&mut command);
+        // SAFETY: the closure makes one system call, and allocates nothing.
+        unsafe { command.pre_exec(|| Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)) };
+        pty.pid = command.spawn()?.id() as i32;
+        rustix::io::ioctl_fionbio(&pty.master, true)?;
+        Ok(pty)
+    }
+
+    fn open_slave(&self) -> io::Result<OwnedFd> {
+        Ok(rustix::fs::open(&self.name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty())?)
+    }
+
+    pub fn resize(&self, cols: u16, rows: u16) {
+        // This fails only for a descriptor that is not a terminal.
+        let _ = termios::tcsetwinsize(&self.master, Winsize { ws_col: cols, ws_row: rows, ws_xpixel: 0, ws_ypixel: 0 });
+    }
+
+    pub fn foreground_group(&self) -> Option<i32> {
+        termios::tcgetpgrp(&self.master).ok().map(|group| group.as_raw_pid())
+    }
+
+    /// True when it cannot be told, as that is the careful answer.
+    pub fn is_in_line_mode(&self) -> bool {
+        termios::tcgetattr(&self.master).map_or(true, |modes| modes.local_modes.contains(LocalModes::ICANON))
+    }
+
+    pub fn has_unread_input(&self) -> bool {
+        self.open_slave().and_then(|slave| Ok(rustix::io::ioctl_fionread(slave)?)).map_or(true, |unread| unread > 0)
+    }
+}
+
+impl AsFd for Pty {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.master.as_fd()
+    }
+}

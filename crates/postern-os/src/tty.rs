@@ -1,0 +1,61 @@
+//! The user's terminal.
+
+use rustix::fs::{Mode, OFlags};
+use rustix::termios::{self, OptionalActions, Termios};
+use std::fs::File;
+use std::io;
+use std::os::fd::AsFd;
+
+/// Opens the controlling terminal anew. The descriptor has flags of its own, so making it non-blocking does not
+/// touch the shell's.
+pub fn open_controlling() -> io::Result<File> {
+    Ok(rustix::fs::open("/dev/tty", OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty())?.into())
+}
+
+/// Opens the terminal that is standard input anew. After `su` it may belong to another user, and then only the
+/// controlling terminal's own name opens it.
+pub fn open_input() -> io::Result<File> {
+    let name = termios::ttyname(io::stdin(), Vec::new())?;
+    let opened = rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty());
+    opened.map(File::from).or_else(|_| open_controlling())
+}
+
+/// Columns and rows; 80×24 for a terminal that does not know its size.
+pub fn size(tty: impl AsFd) -> (u16, u16) {
+    let size = termios::tcgetwinsize(tty).ok().filter(|size| size.ws_col > 0 && size.ws_row > 0);
+    size.map_or((80, 24), |size| (size.ws_col, size.ws_row))
+}
+
+/// A terminal's modes, to be put back later.
+pub struct SavedModes(Termios);
+
+impl SavedModes {
+    pub fn of(tty: impl AsFd) -> io::Result<Self> {
+        Ok(Self(termios::tcgetattr(tty)?))
+    }
+
+    /// With `keep_signals`, Ctrl-C and the like still act.
+    pub fn make_raw(&self, tty: impl AsFd, keep_signals: bool) -> io::Result<()> {
+        let mut raw = self.0.clone();
+        raw.make_raw();
+        if keep_signals {
+            raw.local_modes |= termios::LocalModes::ISIG;
+            raw.output_modes = self.0.output_modes;
+            // Being suspended would leave the shell a raw terminal.
+            raw.special_codes[termios::SpecialCodeIndex::VSUSP] = 0;
+        }
+        Ok(termios::tcsetattr(tty, OptionalActions::Now, &raw)?)
+    }
+
+    pub fn restore(&self, tty: impl AsFd) {
+        // A terminal that has hung up has no modes left to restore.
+        let _ = termios::tcsetattr(tty, OptionalActions::Now, &self.0);
+    }
+
+    /// Restores the modes unless a shell has taken the terminal back and set its own. No shell turns off signals.
+    pub fn restore_if_raw(&self, tty: impl AsFd) {
+        if termios::tcgetattr(&tty).is_ok_and(|modes| !modes.local_modes.contains(termios::LocalModes::ISIG)) {
+            self.restore(tty);
+        }
+    }
+}
