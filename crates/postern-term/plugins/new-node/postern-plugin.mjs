@@ -1,0 +1,1 @@
+../notes/postern-plugin.mjs

@@ -1,0 +1,1 @@
+../board/postern_plugin.py

@@ -1,0 +1,67 @@
+//! The client. It hands its terminal to the server, passes on signals, and restores the terminal however it ends.
+
+use crate::connection::Connection;
+use crate::paths::Paths;
+use crate::wire::{Attach, LOGIN_VARIABLES, Role};
+use anyhow::{Context, Result, bail, ensure};
+use postern_os::signals::{self, Signals};
+use postern_os::tty::{self, SavedModes};
+use postern_plugin::rpc::Message;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use serde_json::json;
+use std::io::{IsTerminal, Write};
+use std::os::fd::AsFd;
+
+pub fn attach(paths: &Paths, workspace: Option<String>, command: Vec<String>) -> Result<()> {
+    ensure!(std::io::stdin().is_terminal(), "attaching needs a terminal; from a script, use `postern tab new`");
+    let mut terminal = tty::open_input().context("cannot open the terminal")?;
+    let modes = SavedModes::of(&terminal)?;
+    // In the background this stops us until we are brought forward, before the server can take the shell's input.
+    modes.restore(&terminal);
+    let (resized, ending) = (Signals::catch(&[signals::SIGWINCH])?, Signals::catch(&signals::ENDING)?);
+    let variable = |name: &str| std::env::var(name).ok();
+    let role = Role::Attach(Attach {
+        workspace,
+        command: command.clone(),
+        folder: super::here(),
+        term: variable("TERM").unwrap_or_default(),
+        colorterm: variable("COLORTERM").unwrap_or_default(),
+        login: LOGIN_VARIABLES.iter().filter_map(|name| Some((name.to_string(), variable(name)?))).collect(),
+    });
+    let mut connection = Connection::open_or_start(paths, &role, Some(terminal.as_fd()))
+        .inspect_err(|_| modes.restore(&terminal))
+        .map_err(|error| super::naming_program(error, &command))?;
+    let reason = wait(&mut connection, &resized, &ending);
+    modes.restore(&terminal);
+    // The server made our descriptor non-blocking. A terminal that has gone takes nothing more, and needs nothing.
+    let _ = (rustix::io::ioctl_fionbio(&terminal, false), terminal.write_all(postern_ui::LEAVE));
+    match reason {
+        Some(reason) => say!("[{reason}]"),
+        None => bail!("the server ended unexpectedly; run `postern` to get your layout back"),
+    }
+    Ok(())
+}
+
+/// Why the server let go of the terminal, or `None` if it died.
+fn wait(connection: &mut Connection, resized: &Signals, ending: &Signals) -> Option<String> {
+    let mut timeout = None;
+    while connection.reader.buffer().is_empty() {
+        let mut polled = [connection.reader.get_ref().as_fd(), resized.as_fd(), ending.as_fd()]
+            .map(|descriptor| PollFd::from_borrowed_fd(descriptor, PollFlags::IN));
+        match poll(&mut polled, timeout.as_ref()) {
+            Ok(0) => return Some("detached".into()),
+            Ok(_) if !polled[0].revents().is_empty() => break,
+            _ => {}
+        }
+        if ending.take() {
+            let _ = connection.send(&Message::notification("detach", json!({})));
+            timeout = Some(Timespec { tv_sec: 1, tv_nsec: 0 });
+        } else if resized.take() {
+            let _ = connection.send(&Message::notification("resize", json!({})));
+        }
+    }
+    match connection.receive()? {
+        Message::Call { params, .. } => params["reason"].as_str().map(String::from),
+        Message::Response { .. } => None,
+    }
+}

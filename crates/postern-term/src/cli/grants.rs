@@ -1,0 +1,115 @@
+//! `postern grants` and `postern audit`. They work with no server running.
+
+use crate::connection::Connection;
+use crate::paths::Paths;
+use crate::store;
+use crate::wire::Role;
+use anyhow::{Result, ensure};
+use clap::Subcommand;
+use postern_core::{AuditRecord, OwnerRequest};
+use postern_trust::{Caps, GrantChange, GrantKey, SavedGrant, is_valid_name};
+use serde_json::{Value, json};
+
+#[derive(Subcommand)]
+pub enum GrantsCommand {
+    /// List what is saved, and what lasts until a tab closes
+    List {
+        #[arg(long)]
+        json: bool,
+    },
+    /// Refuse every request under a name, from every host
+    Never {
+        /// A key from the list, or a bare NAME for fuzzball:NAME
+        #[arg(value_parser = parse_key)]
+        key: GrantKey,
+    },
+    /// Take back a grant, or a Never
+    Revoke {
+        /// A key from the list, or a bare NAME for fuzzball:NAME
+        #[arg(value_parser = parse_key)]
+        key: GrantKey,
+        /// Take back only these
+        #[arg(value_name = "CAP")]
+        capabilities: Vec<String>,
+    },
+}
+
+fn parse_key(text: &str) -> Result<GrantKey, String> {
+    if is_valid_name(text) { Ok(GrantKey::local(text)) } else { GrantKey::try_from(text.to_owned()) }
+}
+
+fn list(paths: &Paths, server: Option<&mut Connection>) -> Result<Vec<Value>> {
+    let mut rows = Vec::new();
+    for (key, grant) in store::grants(paths, None)?.grants {
+        match grant {
+            SavedGrant::Never => rows.push(json!({"key": key, "decision": "never", "caps": []})),
+            SavedGrant::Always(all) => rows.extend(
+                all.iter()
+                    .map(|one| json!({"key": key, "decision": "always", "caps": one.caps, "program": one.program})),
+            ),
+        }
+    }
+    let live = server.map(|server| server.owner(OwnerRequest::LiveGrants)).transpose()?.unwrap_or_default();
+    // A tab's copy of a saved grant says nothing new.
+    let is_copy = |live: &Value| {
+        rows.iter().any(|saved| ["key", "caps", "program"].iter().all(|field| saved[field] == live[field]))
+    };
+    let live: Vec<Value> = live
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(|live| !is_copy(live) || !live["via"].is_null())
+        .cloned()
+        .collect();
+    Ok([rows, live].concat())
+}
+
+impl GrantsCommand {
+    pub fn run(self, paths: &Paths) -> Result<()> {
+        let mut server = Connection::open(paths, &Role::Command, None)?;
+        let change = match self {
+            Self::List { json } => {
+                super::print_list(
+                    &list(paths, server.as_mut())?,
+                    &["key", "decision", "caps", "program"],
+                    json,
+                    "Nothing is granted.",
+                );
+                return Ok(());
+            }
+            Self::Never { key } => GrantChange::Never(key),
+            Self::Revoke { key, capabilities } => {
+                // With a damaged file there is no list, but the tabs' grants must still go.
+                let known =
+                    list(paths, server.as_mut()).map_or(true, |rows| rows.iter().any(|row| row["key"] == json!(key)));
+                ensure!(known, "nothing is granted or refused under {key}; see `postern grants list`");
+                let caps = Caps::try_from(capabilities).map_err(anyhow::Error::msg)?;
+                GrantChange::Revoke(key, Some(caps).filter(|caps| *caps != Caps::NONE))
+            }
+        };
+        match server {
+            Some(mut server) => server.owner(OwnerRequest::ChangeGrants(change)).map(drop),
+            None => {
+                store::grants(paths, Some(&change)).and_then(|_| record(paths, AuditRecord::of_grant_change(&change)))
+            }
+        }
+    }
+}
+
+/// For a change made with no server running.
+pub fn record(paths: &Paths, record: AuditRecord) -> Result<()> {
+    store::audit::append(paths, &[store::audit::Line::new(record, 1)])
+}
+
+pub fn audit(paths: &Paths, json: bool) -> Result<()> {
+    let lines = store::audit::read(paths, usize::MAX)?;
+    if json {
+        say!("{}", serde_json::to_string(&lines)?);
+    } else if lines.is_empty() {
+        say!("Nothing has been recorded yet.");
+    } else {
+        let entries = lines.into_iter().map(store::audit::Line::into_entry);
+        say!("{}", entries.map(|entry| format!("{} {entry}", entry.when)).collect::<Vec<_>>().join("\n"));
+    }
+    Ok(())
+}

@@ -1,0 +1,225 @@
+//! The command line. Help, completions and the man page all come from these definitions.
+
+mod attach;
+mod doctor;
+mod grants;
+mod install;
+mod links;
+mod panes;
+mod plugins;
+mod scaffold;
+
+use crate::connection::Connection;
+use crate::paths::Paths;
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use postern_core::OwnerRequest;
+use std::path::PathBuf;
+
+/// A terminal multiplexer in which a program becomes a plugin only by your leave.
+///
+/// With no command, attaches to the server, starting it if need be. The prefix key is Ctrl-b; Ctrl-b ? shows help.
+#[derive(Parser)]
+#[command(name = "postern", version, args_conflicts_with_subcommands = true)]
+struct Cli {
+    /// Show this workspace, making it if there is none of that name
+    #[arg(long, short, value_name = "NAME")]
+    workspace: Option<String>,
+    /// A program to open in a new tab
+    #[arg(last = true, value_name = "CMD")]
+    program: Vec<String>,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// End the server and every program in it; the layout comes back at the next start
+    Stop,
+    /// Open tabs
+    #[command(subcommand)]
+    Tab(panes::TabCommand),
+    /// List, read, type in, wait for, split and close panes
+    #[command(subcommand)]
+    Pane(panes::PaneCommand),
+    /// Ask the user, through the terminal, to grant capabilities to a name; exits 0 if they do
+    Ask {
+        name: String,
+        #[arg(value_name = "CAP")]
+        capabilities: Vec<String>,
+    },
+    /// Make one call through the terminal, asking for what it needs, and print the result
+    Call {
+        method: String,
+        /// The parameters, as a JSON object
+        json: Option<String>,
+        /// The name to ask under
+        #[arg(long, default_value = "postern-call")]
+        name: String,
+        /// Ask for this capability too
+        #[arg(long = "cap", value_name = "CAP")]
+        capabilities: Vec<String>,
+    },
+    /// Run a plugin folder here, on any host, as a plugin of the Postern that this terminal leads to
+    Bridge { dir: PathBuf },
+    /// Install, manage and write plugins
+    #[command(subcommand)]
+    Plugin(plugins::PluginCommand),
+    /// Follow a postern:// or agentty:// link
+    Open {
+        #[arg(required_unless_present = "register")]
+        link: Option<String>,
+        /// Make Postern your desktop's handler for these links
+        #[arg(long, conflicts_with = "link")]
+        register: bool,
+    },
+    /// See and take back what you have granted
+    #[command(subcommand)]
+    Grants(grants::GrantsCommand),
+    /// Show each decision and privileged call, oldest first
+    Audit {
+        #[arg(long)]
+        json: bool,
+    },
+    /// Serve panes and plugins' tools to an agent, as an MCP server on stdio
+    Mcp,
+    /// Check the terminal, the sandbox, ssh, tmux and Postern's own files
+    Doctor,
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
+    #[command(hide = true)]
+    Server,
+}
+
+pub fn run() -> Result<()> {
+    let (cli, paths) = (Cli::parse(), Paths::find()?);
+    let Some(command) = cli.command else { return attach::attach(&paths, cli.workspace, cli.program) };
+    match command {
+        Command::Stop => stop(&paths),
+        Command::Tab(command) => command.run(&paths),
+        Command::Pane(command) => command.run(&paths),
+        Command::Ask { name, capabilities } => crate::inband::ask(&name, &capabilities),
+        Command::Call { method, json, name, capabilities } => {
+            crate::inband::call(&name, &method, json.as_deref(), capabilities)
+        }
+        Command::Bridge { dir } => crate::inband::bridge(&paths, &dir),
+        Command::Plugin(command) => command.run(&paths),
+        Command::Open { link: Some(link), .. } => {
+            Connection::to_running(&paths)?.owner(OwnerRequest::Open { link }).map(drop)
+        }
+        Command::Open { link: None, .. } => links::register(),
+        Command::Grants(command) => command.run(&paths),
+        Command::Audit { json } => grants::audit(&paths, json),
+        Command::Mcp => crate::mcp::serve(paths),
+        Command::Doctor => doctor::run(&paths),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "postern", &mut script);
+            say!("{}", String::from_utf8(script)?);
+            Ok(())
+        }
+        Command::Man => man_page(),
+        Command::Server => crate::server::run(paths),
+    }
+}
+
+/// Returns once the server has gone.
+fn stop(paths: &Paths) -> Result<()> {
+    let mut connection = Connection::to_running(paths)?;
+    connection.owner(OwnerRequest::Stop)?;
+    while connection.receive().is_some() {}
+    Ok(())
+}
+
+/// One page, with every command's usage in it.
+fn man_page() -> Result<()> {
+    fn leaves(command: &clap::Command) -> Vec<clap::Command> {
+        let shown = command.get_subcommands().filter(|command| !command.is_hide_set() && command.get_name() != "help");
+        shown
+            .flat_map(|command| if command.has_subcommands() { leaves(command) } else { vec![command.clone()] })
+            .collect()
+    }
+    let (mut root, mut page) = (Cli::command(), Vec::new());
+    root.build();
+    let man = clap_mangen::Man::new(root.clone());
+    [
+        clap_mangen::Man::render_title,
+        clap_mangen::Man::render_name_section,
+        clap_mangen::Man::render_synopsis_section,
+        clap_mangen::Man::render_description_section,
+        clap_mangen::Man::render_options_section,
+    ]
+    .iter()
+    .try_for_each(|render| render(&man, &mut page))?;
+    let mut commands = clap_mangen::roff::Roff::new();
+    commands.control("SH", ["COMMANDS"]);
+    for mut command in leaves(&root) {
+        commands.control("SS", [command.get_bin_name().unwrap_or_default()]).control("nf", []);
+        for line in command.render_help().to_string().lines() {
+            commands.text([clap_mangen::roff::roman(line)]);
+        }
+        commands.control("fi", []);
+    }
+    say!("{}{}", String::from_utf8(page)?, commands.to_roff());
+    Ok(())
+}
+
+/// The current folder, for a new pane.
+fn here() -> Option<String> {
+    std::env::current_dir().ok()?.into_os_string().into_string().ok()
+}
+
+/// Columns that line up, with hidden characters made visible.
+fn print_table(rows: &[Vec<String>]) {
+    let rows: Vec<Vec<String>> =
+        rows.iter().map(|row| row.iter().map(|cell| postern_trust::visible(cell)).collect()).collect();
+    let widths: Vec<usize> = (0..rows[0].len())
+        .map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(80))
+        .collect();
+    let line = |row: &Vec<String>| {
+        row.iter()
+            .zip(&widths)
+            .map(|(cell, width)| format!("{cell:width$}  "))
+            .collect::<String>()
+            .trim_end()
+            .to_owned()
+    };
+    say!("{}", rows.iter().map(line).collect::<Vec<_>>().join("\n"));
+}
+
+/// A JSON value as a table's cell.
+fn cell(value: &serde_json::Value) -> String {
+    match value {
+        serde_json::Value::Null => String::new(),
+        serde_json::Value::String(text) => text.clone(),
+        serde_json::Value::Array(values) => values.iter().map(cell).collect::<Vec<_>>().join(" "),
+        other => other.to_string(),
+    }
+}
+
+/// Prints objects as a JSON array, or these of their fields as a table.
+fn print_list(objects: &[serde_json::Value], fields: &[&str], json: bool, if_empty: &str) {
+    if json {
+        say!("{}", serde_json::json!(objects));
+    } else if objects.is_empty() {
+        say!("{if_empty}");
+    } else {
+        let heading = fields.iter().map(|field| field.to_uppercase()).collect();
+        print_table(
+            &[heading]
+                .into_iter()
+                .chain(objects.iter().map(|object| fields.iter().map(|field| cell(&object[field])).collect()))
+                .collect::<Vec<_>>(),
+        );
+    }
+}
+
+/// The server's errors never quote a request, so the program's name is added here.
+fn naming_program(error: anyhow::Error, program: &[String]) -> anyhow::Error {
+    match program.first() {
+        Some(name) if error.to_string().starts_with("cannot start") => error.context(name.clone()),
+        _ => error,
+    }
+}

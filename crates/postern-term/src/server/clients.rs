@@ -1,0 +1,301 @@
+//! Attached terminals. The server reads and draws on each directly, so a key crosses no other process.
+
+use super::Server;
+use super::outbox::Outbox;
+use super::source::Source;
+use crate::store;
+use crate::wire::Attach;
+use crate::work::Lane;
+use mio::Interest;
+use postern_core::Host;
+use postern_os::tty::{self, SavedModes};
+use postern_plugin::rpc::{Error, Message};
+use postern_trust::Time;
+use postern_ui::{Features, LEAVE, Request, Ui};
+use postern_vt::Size;
+use postern_vt::input::{Decoder, Input, MouseAction};
+use rustix::io::Errno;
+use serde_json::{Value, json};
+use std::os::fd::OwnedFd;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// Under load, one frame per this long. After a pause, a few may come at once.
+const FRAME: Time = Time::from_millis(16);
+const BURST: u32 = 3;
+/// How many frames that answer a key are drawn at once, whatever the rate.
+const PROMPT_FRAMES: u8 = 3;
+/// How much of the audit log the Plugins page works from.
+const AUDIT_LINES: usize = 5000;
+
+pub(super) struct Client {
+    pub id: u32,
+    pub ui: Ui,
+    tty: OwnedFd,
+    modes: SavedModes,
+    decoder: Decoder,
+    /// When to stop waiting for the rest of a sequence.
+    give_up: Option<Time>,
+    /// At most one frame. The next is not drawn until it has been written, so a slow terminal gets only the newest.
+    outbox: Outbox,
+    /// The time up to which frames have used the rate.
+    spent: Time,
+    prompt_frames: u8,
+    login: Vec<(String, String)>,
+}
+
+impl Client {
+    fn next_frame(&self) -> Time {
+        self.spent.saturating_sub(FRAME * (BURST - 1))
+    }
+
+    pub fn deadline(&self, host: &Host) -> Option<Time> {
+        let frame = (self.outbox.is_empty() && self.ui.needs_draw(host)).then(|| self.next_frame());
+        [frame, self.give_up, self.ui.deadline()].into_iter().flatten().min()
+    }
+
+    fn draw(&mut self, host: &Host) {
+        let (now, mut bytes) = (host.now(), Vec::new());
+        if !self.outbox.is_empty() || !self.ui.needs_draw(host) {
+            return;
+        } else if self.prompt_frames > 0 && self.ui.has_response(host) {
+            self.prompt_frames -= 1;
+            self.ui.draw(host, true, &mut bytes);
+        } else if now >= self.next_frame() {
+            self.spent = self.spent.max(now) + FRAME;
+            self.ui.draw(host, false, &mut bytes);
+        }
+        self.outbox.push(bytes, None);
+    }
+}
+
+fn size_of(tty: &OwnedFd) -> Size {
+    let (cols, rows) = tty::size(tty);
+    Size::new(cols, rows)
+}
+
+impl Server {
+    fn client(&mut self, id: u32) -> Option<&mut Client> {
+        self.clients.iter_mut().find(|client| client.id == id)
+    }
+
+    pub(super) fn with_front_client(&mut self, act: impl FnOnce(&mut Ui)) {
+        if let Some(client) = self.clients.last_mut() {
+            act(&mut client.ui);
+        }
+    }
+
+    /// The terminal is touched only once there is something to show on it.
+    pub(super) fn attach(&mut self, id: u32, attach: Attach, tty: OwnedFd) {
+        let Attach { workspace, command, folder, term, colorterm, login } = attach;
+        let login: Vec<_> = login.into_iter().collect();
+        self.use_login(login.clone());
+        let mut ui = Ui::new(size_of(&tty), Features::guess(&term, &colorterm), self.config.clone(), self.first_start);
+        let (sender, outcome) = std::sync::mpsc::channel();
+        self.host.attach((workspace, ui.pane_area(&self.host)), command, folder.map(Into::into), move |opened| {
+            drop(sender.send(opened))
+        });
+        self.carry_out_effects();
+        let take_terminal = |()| {
+            let modes = SavedModes::of(&tty)?;
+            self.sources.add(&tty, Source::Tty(id), Interest::READABLE)?;
+            modes.make_raw(&tty, false).map(|()| modes)
+        };
+        let opened = outcome.try_recv().unwrap_or(Ok(())).map_err(std::io::Error::other);
+        let modes = match opened.and_then(take_terminal) {
+            Ok(modes) => modes,
+            Err(error) => return self.answer_hello(id, Err(Error::unavailable(error.to_string()))),
+        };
+        self.answer_hello(id, Ok(Value::Null));
+        let mut decoder = Decoder::default();
+        decoder.await_reports();
+        ui.sync(&mut self.host, true);
+        let (outbox, spent) = Default::default();
+        self.clients.push(Client {
+            id,
+            ui,
+            tty,
+            modes,
+            decoder,
+            give_up: None,
+            outbox,
+            spent,
+            prompt_frames: PROMPT_FRAMES,
+            login,
+        });
+        self.ready.push(Source::Tty(id));
+    }
+
+    /// New panes get this login's variables. All panes reach its ssh agent, through a link that keeps its name.
+    pub(super) fn use_login(&mut self, mut login: Vec<(String, String)>) {
+        let (link, fresh) = (self.paths.run.join("agent.sock"), self.paths.run.join("agent.new"));
+        if let Some((_, socket)) =
+            login.extract_if(.., |(name, _)| name == "SSH_AUTH_SOCK").next().filter(|(_, socket)| link != **socket)
+        {
+            let _ = std::fs::remove_file(&fresh);
+            let _ = std::os::unix::fs::symlink(socket, &fresh).and_then(|()| std::fs::rename(&fresh, &link));
+        }
+        login.extend(link.exists().then(|| ("SSH_AUTH_SOCK".into(), link.to_string_lossy().into_owned())));
+        self.login = login;
+    }
+
+    pub(super) fn client_message(&mut self, id: u32, line: &[u8]) {
+        match (Message::parse(line), self.client(id)) {
+            (Some(Message::Call { method, .. }), Some(client)) if method == "resize" => {
+                client.ui.resize(size_of(&client.tty));
+                self.bring_to_front(id);
+            }
+            _ => self.detach(id, "detached"),
+        }
+    }
+
+    fn bring_to_front(&mut self, id: u32) {
+        let Some(index) =
+            self.clients.iter().position(|client| client.id == id).filter(|index| index + 1 < self.clients.len())
+        else {
+            return;
+        };
+        self.clients[index].ui.take_front(&mut self.host);
+        self.use_login(self.clients[index].login.clone());
+        self.clients[index..].rotate_left(1);
+    }
+
+    pub(super) fn attend_tty(&mut self, id: u32) -> bool {
+        let Some(client) = self.clients.iter_mut().find(|client| client.id == id) else { return false };
+        let (mut inputs, now) = (Vec::new(), self.host.now());
+        let count = match rustix::io::read(&client.tty, &mut self.buffer) {
+            Ok(count @ 1..) => count,
+            Err(error @ (Errno::AGAIN | Errno::INTR)) => return error == Errno::INTR,
+            Ok(0) | Err(_) => {
+                self.detach(id, "lost the terminal");
+                return false;
+            }
+        };
+        client.decoder.feed(&self.buffer[..count], &mut inputs);
+        client.give_up = client.decoder.patience().map(|patience| now + patience);
+        self.take_input(id, inputs);
+        count >= 1024 || self.sources.closed.contains(&Source::Tty(id))
+    }
+
+    fn take_input(&mut self, id: u32, inputs: Vec<Input>) {
+        for input in inputs {
+            let deliberate = match &input {
+                Input::Report(_) | Input::Focus(false) => false,
+                Input::Mouse(mouse) => {
+                    mouse.action != MouseAction::Move || mouse.button != postern_vt::input::Mouse::NO_BUTTON
+                }
+                _ => true,
+            };
+            if deliberate {
+                self.bring_to_front(id);
+                self.client(id).into_iter().for_each(|client| client.prompt_frames = PROMPT_FRAMES);
+            }
+            let in_front = self.clients.last().is_some_and(|client| client.id == id);
+            self.guarded(id, |client, host| {
+                // An earlier key of the same read may have changed the focus. A dialog that it answered stays up.
+                if !client.ui.has_dialog() {
+                    client.ui.sync(host, in_front);
+                }
+                client.ui.input(host, input);
+            });
+            self.serve_requests(id);
+        }
+    }
+
+    fn serve_requests(&mut self, id: u32) {
+        for request in self.client(id).map(|client| client.ui.take_requests()).unwrap_or_default() {
+            match request {
+                Request::Detach => self.detach(id, "detached"),
+                Request::LoadAudit => {
+                    self.flush_audit();
+                    self.host.rescan_plugins();
+                    let read = |paths: &_| {
+                        store::audit::read(paths, AUDIT_LINES)
+                            .map(|lines| lines.into_iter().map(|line| line.into_entry()).collect())
+                    };
+                    self.offload(Lane::State, read, move |server, entries| {
+                        let entries = server.report(entries).unwrap_or_default();
+                        if let Some(client) = server.client(id) {
+                            client.ui.set_audit(entries);
+                        }
+                    });
+                }
+            }
+        }
+    }
+
+    /// A fault in one client's screen detaches that client and costs nothing else.
+    fn guarded(&mut self, id: u32, act: impl FnOnce(&mut Client, &mut Host)) {
+        let Some(client) = self.clients.iter_mut().find(|client| client.id == id) else { return };
+        if catch_unwind(AssertUnwindSafe(|| act(client, &mut self.host))).is_err() {
+            self.detach(id, "detached after an internal error; your panes are still running");
+        }
+    }
+
+    pub(super) fn draw(&mut self) {
+        let ids: Vec<u32> = self.clients.iter().rev().map(|client| client.id).collect();
+        if ids.is_empty() {
+            self.host.set_terminal_focus(false);
+        }
+        // Of the clients that show a workspace, the one that was active last sets its size.
+        let mut sized = Vec::new();
+        for (index, &id) in ids.iter().enumerate() {
+            let (now, mut inputs) = (self.host.now(), Vec::new());
+            self.guarded(id, |client, _| {
+                client.give_up.take_if(|due| *due <= now).into_iter().for_each(|_| client.decoder.give_up(&mut inputs))
+            });
+            self.take_input(id, inputs);
+            self.guarded(id, |client, host| {
+                client.ui.sync(host, index == 0);
+                if let Some(workspace) = client.ui.workspace().filter(|workspace| !sized.contains(workspace)) {
+                    sized.push(workspace);
+                    host.resize(workspace, client.ui.pane_area(host));
+                }
+            });
+            self.serve_requests(id);
+        }
+        self.carry_out_effects();
+        for (index, id) in ids.into_iter().enumerate() {
+            self.flush_client(id);
+            self.guarded(id, |client, host| {
+                client.ui.sync(host, index == 0);
+                client.draw(host);
+            });
+            self.flush_client(id);
+        }
+    }
+
+    fn flush_client(&mut self, id: u32) {
+        let Some(client) = self.clients.iter_mut().find(|client| client.id == id && !client.outbox.is_empty()) else {
+            return;
+        };
+        client.outbox.flush_polled(&client.tty, &self.sources, Source::Tty(id), || None);
+        if client.outbox.is_empty() {
+            client.ui.presented(&mut self.host);
+        }
+    }
+
+    fn remove_client(&mut self, id: u32) -> Option<Client> {
+        let client = self.clients.remove(self.clients.iter().position(|client| client.id == id)?);
+        self.sources.remove(&client.tty, Source::Tty(id));
+        if let Some(next) = self.clients.last() {
+            next.ui.take_front(&mut self.host);
+            self.use_login(next.login.clone());
+        }
+        Some(client)
+    }
+
+    /// The client restores its terminal, once we have let go of it.
+    pub(super) fn detach(&mut self, id: u32, reason: &str) {
+        self.remove_client(id);
+        self.send_line(id, Message::notification("exit", json!({"reason": reason})).encode_line());
+        self.close_connection(id);
+    }
+
+    /// The client was killed, so restoring its terminal falls to us.
+    pub(super) fn client_vanished(&mut self, id: u32) {
+        if let Some(client) = self.remove_client(id) {
+            let _ = rustix::io::write(&client.tty, LEAVE);
+            client.modes.restore_if_raw(&client.tty);
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! The server: one thread, one poll, and nothing in it that blocks.
+//!
+//! Each turn reads what is ready, a bounded slice from each source, gives it to the host, carries out the host's
+//! effects, and draws.
+
+mod audit;
+mod clients;
+mod effects;
+mod lifetime;
+mod outbox;
+mod panes;
+mod plugins;
+mod reload;
+mod sockets;
+mod source;
+
+pub use lifetime::run;
+
+use crate::paths::Paths;
+use crate::work::{Lane, Lanes};
+use mio::{Events, Poll, Waker};
+use postern_core::{CallerId, Host};
+use postern_os::signals::Signals;
+use postern_trust::Time;
+use postern_ui::Config;
+use source::{Source, Sources};
+use std::collections::{BTreeMap, HashMap};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::Rc;
+use std::sync::{Arc, mpsc};
+use std::time::Instant;
+
+type Task = Box<dyn FnOnce(&mut Server) + Send>;
+
+/// Lets any thread give the loop something to do.
+#[derive(Clone)]
+struct Mailbox {
+    sender: mpsc::Sender<Task>,
+    waker: Arc<Waker>,
+}
+
+impl Mailbox {
+    fn post(&self, task: impl FnOnce(&mut Server) + Send + 'static) {
+        // Either fails only once the loop has ended.
+        let _ = (self.sender.send(Box::new(task)), self.waker.wake());
+    }
+}
+
+/// The server's own timers. Each is set at most once at a time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Chore {
+    Accept,
+    FlushAudit,
+    Reload,
+    ReleaseMemory,
+    ExitIfEmpty,
+}
+
+struct Server {
+    host: Host,
+    paths: Paths,
+    config: Rc<Config>,
+    started: Instant,
+    sources: Sources,
+    /// Sources that may have more to read, in the order that they get their next slice.
+    ready: Vec<Source>,
+    buffer: Vec<u8>,
+    mailbox: Mailbox,
+    inbox: mpsc::Receiver<Task>,
+    lanes: Lanes,
+    chores: BTreeMap<Chore, Time>,
+    children_ended: Signals,
+    panes: panes::Panes,
+    sockets: sockets::Sockets,
+    /// From least to most recently active.
+    clients: Vec<clients::Client>,
+    plugins: HashMap<CallerId, plugins::PluginIo>,
+    /// The marks of ended plugins whose stray processes are still being found.
+    strays: Vec<String>,
+    audit: audit::Audit,
+    reload: reload::Reload,
+    /// The variables of the latest login that attached.
+    login: Vec<(String, String)>,
+    first_start: bool,
+    /// The saved layout could not be read, so it is not written over.
+    keep_layout_file: bool,
+    exiting: bool,
+}
+
+impl Server {
+    fn serve(&mut self, poll: &mut Poll) {
+        let mut events = Events::with_capacity(256);
+        while !self.exiting {
+            let timeout = if self.ready.is_empty() {
+                self.deadline().map(|due| due.saturating_sub(self.started.elapsed()))
+            } else {
+                Some(Time::ZERO)
+            };
+            if poll.poll(&mut events, timeout).is_err_and(|error| error.kind() != std::io::ErrorKind::Interrupted) {
+                return;
+            }
+            for event in &events {
+                let source = Source::from_token(event.token());
+                if event.is_read_closed() {
+                    self.sources.closed.insert(source);
+                }
+                if !self.ready.contains(&source) {
+                    self.ready.push(source);
+                }
+            }
+            // A fault of ours costs what this turn was doing. It is in the log, and the panes live on.
+            let _ = catch_unwind(AssertUnwindSafe(|| self.turn()));
+        }
+    }
+
+    fn turn(&mut self) {
+        self.tick();
+        let mut ready = std::mem::take(&mut self.ready);
+        // The user's keys go first, and then the pane that answers them.
+        let focused = self.host.focused_pane().map(Source::Pane);
+        ready.sort_by_key(|source| (!matches!(source, Source::Tty(_)), Some(*source) != focused));
+        for (index, source) in ready.iter().enumerate() {
+            self.panes.forget_processes();
+            if self.attend(*source) {
+                self.ready.push(*source);
+            }
+            self.carry_out_effects();
+            if Some(*source) == focused && index + 1 < ready.len() {
+                self.draw();
+            }
+            // With many busy panes, the rest wait their turn so that keys are looked for again soon.
+            if self.started.elapsed() > self.host.now() + panes::TURN_LIMIT {
+                self.ready.splice(0..0, ready[index + 1..].iter().copied());
+                break;
+            }
+        }
+        self.tick();
+        self.do_chores();
+        self.draw();
+    }
+
+    fn tick(&mut self) {
+        self.panes.forget_processes();
+        self.host.advance(self.started.elapsed());
+        self.carry_out_effects();
+    }
+
+    /// Reads and writes what a source is ready for. Returns whether it may have more.
+    fn attend(&mut self, source: Source) -> bool {
+        match source {
+            Source::Pane(pane) => return self.attend_pane(pane),
+            Source::Tty(id) => return self.attend_tty(id),
+            Source::Connection(id) => return self.attend_connection(id),
+            Source::Plugin(caller) => return self.attend_plugin(caller),
+            Source::Relay(pane) => self.host.look_at_processes(pane),
+            Source::Listeners => self.accept(),
+            Source::Files => self.files_changed(),
+            Source::Children => self.reap(),
+            Source::Stop => self.host.shut_down(),
+            Source::Mailbox => {
+                while let Ok(task) = self.inbox.try_recv() {
+                    task(self);
+                }
+            }
+        }
+        false
+    }
+
+    fn reap(&mut self) {
+        self.children_ended.take();
+        while let Some((pid, status)) = postern_os::children::reap() {
+            match self.panes.with_pid(pid) {
+                Some(pane) => self.pane_ended(pane),
+                None => self.process_ended(pid, status),
+            }
+        }
+    }
+
+    fn deadline(&self) -> Option<Time> {
+        let clients = self.clients.iter().filter_map(|client| client.deadline(&self.host));
+        clients.chain(self.chores.values().copied()).chain(self.host.next_deadline()).min()
+    }
+
+    fn schedule(&mut self, chore: Chore, delay: Time) {
+        self.chores.entry(chore).or_insert(self.host.now() + delay);
+    }
+
+    fn do_chores(&mut self) {
+        let now = self.host.now();
+        for (chore, _) in self.chores.extract_if(.., |_, due| *due <= now).collect::<Vec<_>>() {
+            match chore {
+                Chore::Accept => self.accept(),
+                Chore::FlushAudit => self.flush_audit(),
+                Chore::Reload => self.reload(),
+                Chore::ReleaseMemory => postern_os::children::release_memory(),
+                Chore::ExitIfEmpty => self.exiting |= self.host.workspaces().is_empty(),
+            }
+        }
+    }
+
+    /// Frees memory once things have gone quiet, by when history has been compressed.
+    fn release_memory_later(&mut self) {
+        self.chores.insert(Chore::ReleaseMemory, self.host.now() + Time::from_millis(900));
+    }
+
+    /// Runs `work` on another thread, and then `then` here.
+    fn offload<T: Send + 'static>(
+        &self,
+        lane: Lane,
+        work: impl FnOnce(&Paths) -> T + Send + 'static,
+        then: impl FnOnce(&mut Self, T) + Send + 'static,
+    ) {
+        let (mailbox, paths) = (self.mailbox.clone(), self.paths.clone());
+        self.lanes.run(lane, move || {
+            let result = work(&paths);
+            mailbox.post(move |server| then(server, result));
+        });
+    }
+
+    fn report<T>(&mut self, result: anyhow::Result<T>) -> Option<T> {
+        result.inspect_err(|error| self.host.notify("", &format!("{error:#}"), postern_plugin::tree::Tone::Error)).ok()
+    }
+}

@@ -1,0 +1,256 @@
+//! The panes' PTYs, and the host's questions about what runs on them.
+
+use super::Server;
+use super::outbox::Outbox;
+use super::source::Source;
+use crate::paths::{self, GUEST_SOCKET, Paths};
+use mio::Interest;
+use postern_core::{Probe, TtyState, VERSION, Writer};
+use postern_os::pane_tree::PaneTree;
+use postern_os::pty::Pty;
+use postern_os::{children, inspect, user};
+use postern_plugin::tree::Tone;
+use postern_trust::{PaneId, PaneProcesses, ProcessId, Time};
+use postern_vt::Size;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::rc::Rc;
+
+/// How long one pane's output is parsed before anything else gets its turn, and how long all panes' is.
+const SLICE: Time = Time::from_micros(100);
+pub(super) const TURN_LIMIT: Time = Time::from_micros(300);
+/// Input that a program has not read. Past the first, its queries go unanswered; past the second, typing is refused.
+const REPLY_LIMIT: usize = 1 << 20;
+const INPUT_LIMIT: usize = 64 << 20;
+/// What describes the terminal or multiplexer that the server was started from, and is false in a pane.
+#[rustfmt::skip]
+const OUTER_VARIABLES: [&str; 14] = [
+    "TMUX", "TMUX_PANE", "STY", "WINDOW", "TERMCAP", "ZELLIJ", "COLUMNS", "LINES", "KITTY_WINDOW_ID", "WEZTERM_PANE",
+    "VTE_VERSION", "KONSOLE_VERSION", "ITERM_SESSION_ID", "LC_TERMINAL",
+];
+
+struct PaneIo {
+    pty: Pty,
+    input: Outbox,
+    tree: PaneTree,
+    /// The processes, and when they were last checked.
+    seen: Option<(u64, Rc<PaneProcesses>)>,
+    relay: Option<OwnedFd>,
+    draining: bool,
+}
+
+#[derive(Default)]
+struct Shared {
+    panes: HashMap<PaneId, PaneIo>,
+    /// The programs that we started, as against orphans that we adopted.
+    own_children: HashSet<i32>,
+    /// Grows before each read, so that what was read is never judged by an earlier look at the processes.
+    moment: u64,
+}
+
+#[derive(Clone)]
+pub(super) struct Panes(Rc<RefCell<Shared>>);
+
+impl Panes {
+    /// Also makes the folder that puts `postern` on every pane's `PATH`.
+    pub fn new(paths: &Paths) -> anyhow::Result<Self> {
+        let link = paths.run.join("bin/postern");
+        paths::make_private(&paths.run.join("bin"))?;
+        let _ = std::fs::remove_file(&link);
+        std::os::unix::fs::symlink(std::env::current_exe()?, link)?;
+        Ok(Self(Rc::default()))
+    }
+
+    fn with<T>(&self, pane: PaneId, act: impl FnOnce(&mut PaneIo) -> T) -> Option<T> {
+        self.0.borrow_mut().panes.get_mut(&pane).map(act)
+    }
+
+    pub fn forget_processes(&self) {
+        self.0.borrow_mut().moment += 1;
+    }
+
+    /// The pane whose program, and so whose session, has this number.
+    pub fn with_pid(&self, pid: i32) -> Option<PaneId> {
+        self.0.borrow().panes.iter().find(|(_, io)| io.pty.pid == pid).map(|(pane, _)| *pane)
+    }
+
+    pub fn set_own_child(&self, pid: i32, own: bool) {
+        let children = &mut self.0.borrow_mut().own_children;
+        if own {
+            children.insert(pid)
+        } else {
+            children.remove(&pid)
+        };
+    }
+
+    pub fn resize(&self, pane: PaneId, size: Size) {
+        self.with(pane, |io| io.pty.resize(size.cols, size.rows));
+    }
+
+    pub fn hang_up(&self) {
+        self.0.borrow_mut().panes.clear();
+    }
+}
+
+impl Probe for Panes {
+    fn processes(&mut self, pane: PaneId) -> Rc<PaneProcesses> {
+        let Shared { panes, own_children, moment } = &mut *self.0.borrow_mut();
+        let Some(io) = panes.get_mut(&pane) else { return Rc::default() };
+        let seen = io.seen.take().filter(|(when, _)| when == moment);
+        io.seen
+            .insert(seen.unwrap_or_else(|| (*moment, io.tree.processes(&io.pty, |pid| own_children.contains(&pid)))))
+            .1
+            .clone()
+    }
+
+    fn tty_state(&mut self, pane: PaneId) -> TtyState {
+        let state = |io: &mut PaneIo| TtyState {
+            line_mode: io.pty.is_in_line_mode(),
+            unread_input: !io.input.is_empty() || io.pty.has_unread_input(),
+        };
+        self.with(pane, state).unwrap_or_default()
+    }
+
+    fn working_folder(&mut self, pid: i32) -> Option<PathBuf> {
+        inspect::working_folder(pid)
+    }
+
+    fn resolve(&mut self, path: &Path) -> Option<(PathBuf, bool)> {
+        Some((path.canonicalize().ok()?, path.is_dir()))
+    }
+
+    fn random(&mut self) -> [u8; 16] {
+        user::random()
+    }
+}
+
+impl Server {
+    pub(super) fn spawn_pane(
+        &mut self,
+        pane: PaneId,
+        words: Vec<String>,
+        folder: Option<PathBuf>,
+        size: Size,
+    ) -> Result<(), String> {
+        let shell = || vec![std::env::var("SHELL").ok().filter(|shell| !shell.is_empty()).unwrap_or("/bin/sh".into())];
+        let words =
+            [words, self.config.shell.clone()].into_iter().find(|words| !words.is_empty()).unwrap_or_else(shell);
+        let folder = folder.into_iter().chain([paths::home()]).find(|folder| folder.is_dir()).unwrap_or("/".into());
+        let mut path = self.paths.run.join("bin").into_os_string();
+        path.extend([":".into(), std::env::var_os("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin".into())]);
+        let mut command = Command::new(&words[0]);
+        for name in OUTER_VARIABLES.iter().chain(&crate::wire::LOGIN_VARIABLES) {
+            command.env_remove(name);
+        }
+        command
+            .args(&words[1..])
+            .current_dir(&folder)
+            .envs(self.login.iter().cloned())
+            .envs([
+                ("TERM", "xterm-256color"),
+                ("COLORTERM", "truecolor"),
+                ("TERM_PROGRAM", "postern"),
+                ("TERM_PROGRAM_VERSION", VERSION),
+            ])
+            .env("PATH", path)
+            .env("PWD", &folder)
+            .env("POSTERN_SOCKET", self.paths.run.join(GUEST_SOCKET))
+            .env("POSTERN_PANE", pane.0.to_string());
+        let started = Pty::spawn(command, size.cols, size.rows);
+        let registered =
+            started.and_then(|pty| self.sources.add(&pty, Source::Pane(pane), Interest::READABLE).map(|()| pty));
+        let pty = registered.map_err(|error| format!("cannot start the pane's program: {error}"))?;
+        self.panes.set_own_child(pty.pid, true);
+        let io = PaneIo {
+            pty,
+            input: Outbox::default(),
+            tree: PaneTree::default(),
+            seen: None,
+            relay: None,
+            draining: false,
+        };
+        self.panes.0.borrow_mut().panes.insert(pane, io);
+        Ok(())
+    }
+
+    pub(super) fn attend_pane(&mut self, pane: PaneId) -> bool {
+        self.flush_pane(pane);
+        let until = self.started.elapsed() + SLICE;
+        while let Some(count) = self.read_pane(pane) {
+            // A short read emptied the terminal, and more output will be reported anew.
+            if count < 1024 && self.panes.with(pane, |io| io.draining) != Some(true) {
+                return false;
+            }
+            self.release_memory_later();
+            if self.started.elapsed() >= until {
+                return true;
+            }
+        }
+        if self.panes.with(pane, |io| std::mem::take(&mut io.draining)) == Some(true) {
+            self.host.pane_drained(pane);
+        }
+        false
+    }
+
+    /// `None` when there was nothing to read.
+    fn read_pane(&mut self, pane: PaneId) -> Option<usize> {
+        let read = |io: &mut PaneIo| rustix::io::retry_on_intr(|| rustix::io::read(&io.pty, &mut self.buffer[..8192]));
+        let count = self.panes.with(pane, read)?.ok().filter(|count| *count > 0)?;
+        self.panes.forget_processes();
+        self.host.pane_output(pane, &self.buffer[..count]);
+        self.carry_out_effects();
+        Some(count)
+    }
+
+    pub(super) fn drain_pane(&mut self, pane: PaneId) {
+        self.panes.with(pane, |io| io.draining = true);
+        self.ready.push(Source::Pane(pane));
+    }
+
+    pub(super) fn write_pane(&mut self, pane: PaneId, bytes: Vec<u8>, writer: Writer) {
+        let (limit, only_for) = match writer {
+            Writer::User => (INPUT_LIMIT, None),
+            Writer::Reply => (REPLY_LIMIT, None),
+            Writer::ReplyTo(group) => (INPUT_LIMIT, Some(group)),
+        };
+        let queued = self.panes.with(pane, |io| (io.input.len() < limit).then(|| io.input.push(bytes, only_for)));
+        if queued == Some(None) && writer == Writer::User {
+            self.host.notify("", &format!("pane {} has 64 MB of input unread, and takes no more", pane.0), Tone::Error);
+        }
+        self.flush_pane(pane);
+    }
+
+    fn flush_pane(&mut self, pane: PaneId) {
+        self.panes.with(pane, |io| {
+            io.input.flush_polled(&io.pty, &self.sources, Source::Pane(pane), || io.pty.foreground_group())
+        });
+    }
+
+    /// What its program wrote last still counts, within reason: another process may be writing on.
+    pub(super) fn pane_ended(&mut self, pane: PaneId) {
+        (0..64).map_while(|_| self.read_pane(pane)).for_each(drop);
+        self.host.close_pane(pane);
+    }
+
+    pub(super) fn close_pane(&mut self, pane: PaneId) {
+        let closed = self.panes.0.borrow_mut().panes.remove(&pane);
+        if let Some(io) = closed {
+            self.panes.set_own_child(io.pty.pid, false);
+            self.sources.remove(&io.pty, Source::Pane(pane));
+            self.sources.closed.remove(&Source::Relay(pane));
+            self.release_memory_later();
+        }
+    }
+
+    pub(super) fn watch_relay(&mut self, pane: PaneId, process: ProcessId) {
+        match children::watch(process.pid)
+            .and_then(|ended| self.sources.add(&ended, Source::Relay(pane), Interest::READABLE).map(|()| ended))
+        {
+            Ok(ended) => drop(self.panes.with(pane, |io| io.relay = Some(ended))),
+            Err(_) => self.ready.push(Source::Relay(pane)),
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! Small errands on the user's computer.
+
+use crate::paths::Paths;
+use anyhow::{Context, Result, ensure};
+use postern_core::Agent;
+use postern_os::{children, user};
+use serde_json::{Value, json};
+use std::io::Read;
+use std::path::{Component, Path, PathBuf};
+use std::process::{Command, Stdio};
+
+const LINKED_FILE_LIMIT: u64 = 1 << 20;
+
+/// Which model an account may use is the agent's affair, so only its default is offered.
+pub(super) fn agents() -> Value {
+    let installed = Agent::ALL.into_iter().filter(|agent| user::find_program(agent.name()).is_some());
+    installed
+        .map(|agent| json!({"id": agent.name(), "name": agent.title(), "models": [{"id": "", "label": "Default"}]}))
+        .collect()
+}
+
+pub(super) fn save_prompt(paths: &Paths, text: &str) -> Result<PathBuf> {
+    let now = std::time::UNIX_EPOCH.elapsed()?.as_millis();
+    let mut files = (now..).map(|stamp| paths.state.join(format!("prompts/prompt-{stamp}.md")));
+    let file = files.find(|file| !file.exists()).context("no free name")?;
+    crate::store::replace(&file, text.as_bytes()).map(|()| file)
+}
+
+/// A link may come from any web page, so it may name only an ordinary note.
+pub(super) fn read_linked_file(file: &Path) -> Result<String> {
+    ensure!(file.is_absolute(), "the link's file must be an absolute path");
+    let file = file.canonicalize().context("cannot find the link's file")?;
+    let hidden = file
+        .components()
+        .any(|part| matches!(part, Component::Normal(name) if name.as_encoded_bytes().starts_with(b".")));
+    let is_note = file
+        .extension()
+        .is_some_and(|kind| ["md", "markdown", "txt"].iter().any(|known| kind.eq_ignore_ascii_case(known)));
+    ensure!(
+        is_note && !hidden && file.is_file(),
+        "the link's file must be a .md, .markdown or .txt file outside hidden folders"
+    );
+    let text = std::io::read_to_string(std::fs::File::open(file)?.take(LINKED_FILE_LIMIT + 1))
+        .context("cannot read the link's file")?;
+    ensure!(text.len() as u64 <= LINKED_FILE_LIMIT, "the link's file is over 1 MiB");
+    Ok(postern_plugin::without_bom(&text).into())
+}
+
+/// The opener may become the browser itself, so it is not waited for here. The server reaps it.
+pub(super) fn open(target: &str, login: &[(String, String)]) -> Result<()> {
+    let mut command = Command::new("xdg-open");
+    command.arg(target).envs(login.iter().cloned()).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    children::start_clean(&mut command);
+    command.spawn().map(drop).context("cannot run xdg-open, which opens addresses and folders")
+}

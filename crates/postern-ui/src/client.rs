@@ -1,0 +1,252 @@
+//! One attached terminal: its state, and how it keeps up with the host.
+
+use crate::config::Config;
+use crate::copy::CopyMode;
+use crate::dialog::TrustedDialog;
+use crate::input::{Gesture, Keyboard};
+use crate::output::{self, Features, Frame, Painter, Wanted};
+use crate::overlay::{AuditEntry, Overlay};
+use crate::panel::Panel;
+use crate::status::StatusTarget;
+use crate::theme::Theme;
+use postern_core::{Host, WorkspaceId};
+use postern_trust::{PaneId, Time, Typing, visible};
+use postern_vt::{MouseMode, Palette, Size};
+use ratatui::layout::Rect;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+/// What a client asks of the server.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Request {
+    Detach,
+    /// Call [`Ui::set_audit`] with the log's newest entries.
+    LoadAudit,
+}
+
+pub struct Ui {
+    pub(crate) config: Rc<Config>,
+    pub(crate) theme: Theme,
+    pub(crate) palette: Palette,
+    pub(crate) workspace: Option<WorkspaceId>,
+    /// This is the user's first start, so the status row says how to begin.
+    pub(crate) welcome: bool,
+    pub(crate) frame: Frame,
+    pub(crate) painter: Painter,
+    pub(crate) keyboard: Keyboard,
+    pub(crate) gesture: Gesture,
+    pub(crate) typing: Typing,
+    pub(crate) dialog: Option<TrustedDialog>,
+    pub(crate) overlays: Vec<Overlay>,
+    pub(crate) panel: Panel,
+    pub(crate) copy_modes: HashMap<PaneId, CopyMode>,
+    pub(crate) last_copy: String,
+    pub(crate) audit: Vec<AuditEntry>,
+    pub(crate) status_targets: Vec<(Rect, StatusTarget)>,
+    pub(crate) requests: Vec<Request>,
+    /// Bytes for the terminal that are not part of the picture.
+    pub(crate) signals: Vec<u8>,
+    /// Something of the client's own has changed, so all must be composed again.
+    pub(crate) stale: bool,
+    pub(crate) drawn_revision: u64,
+    /// The panes on show, where, and the version of each that the frame holds.
+    pub(crate) drawn_panes: Vec<(PaneId, Rect, u64)>,
+    pub(crate) terminal_focused: bool,
+    modes: Wanted,
+    timer: Option<Time>,
+}
+
+impl Ui {
+    pub fn new(size: Size, features: Features, config: Rc<Config>, welcome: bool) -> Self {
+        let mut signals = Vec::new();
+        output::enter(features, &mut signals);
+        Self {
+            theme: Theme::new(&config.colors, false),
+            config,
+            palette: Palette::default(),
+            workspace: None,
+            welcome,
+            frame: Frame::new(size),
+            painter: Painter::new(features),
+            keyboard: Keyboard::default(),
+            gesture: Gesture::default(),
+            typing: Typing::default(),
+            dialog: None,
+            overlays: Vec::new(),
+            panel: Panel::default(),
+            copy_modes: HashMap::new(),
+            last_copy: String::new(),
+            audit: Vec::new(),
+            status_targets: Vec::new(),
+            requests: Vec::new(),
+            signals,
+            stale: true,
+            drawn_revision: 0,
+            drawn_panes: Vec::new(),
+            terminal_focused: true,
+            modes: Wanted::default(),
+            timer: None,
+        }
+    }
+
+    pub fn set_config(&mut self, config: Rc<Config>) {
+        self.config = config;
+        self.repaint(self.painter.features());
+    }
+
+    pub fn resize(&mut self, size: Size) {
+        self.frame = Frame::new(size);
+        self.repaint(self.painter.features());
+    }
+
+    pub(crate) fn repaint(&mut self, features: Features) {
+        self.theme = Theme::new(&self.config.colors, self.palette.is_light());
+        self.painter = Painter::new(features);
+        self.stale = true;
+    }
+
+    /// The area above the status row. A terminal of one row has only that area.
+    pub(crate) fn body(&self) -> Rect {
+        Rect { height: (self.frame.size.rows - 1).max(1), ..self.frame.area() }
+    }
+
+    /// The size that this client gives its workspace.
+    pub fn pane_area(&self, host: &Host) -> Size {
+        let panel = host.panel().map_or(0, |_| Panel::area(self.body()).width);
+        Size::new(self.body().width - panel, self.body().height)
+    }
+
+    pub fn focused_pane(&self, host: &Host) -> Option<PaneId> {
+        Some(host.workspace(self.workspace?)?.tab().focus())
+    }
+
+    pub fn has_dialog(&self) -> bool {
+        self.dialog.is_some()
+    }
+
+    pub fn workspace(&self) -> Option<WorkspaceId> {
+        self.workspace
+    }
+
+    /// Makes this the client that the user is at.
+    pub fn take_front(&self, host: &mut Host) {
+        self.workspace.into_iter().for_each(|workspace| host.set_front(workspace));
+    }
+
+    /// Follows the host. The client that the user last acted in goes wherever the front workspace does.
+    pub fn sync(&mut self, host: &mut Host, in_front: bool) {
+        let now = host.now();
+        if self.timer.is_some_and(|timer| timer <= now) {
+            self.stale = true;
+        }
+        if in_front {
+            host.set_terminal_focus(self.terminal_focused);
+        }
+        let kept = self.workspace.filter(|id| !in_front && host.workspace(*id).is_some());
+        let workspace = kept.or(host.front());
+        self.stale |= std::mem::replace(&mut self.workspace, workspace) != workspace;
+        if !self.stale && self.drawn_revision == host.revision() {
+            return;
+        }
+        self.copy_modes.retain(|pane, _| host.pane(*pane).is_some());
+        self.panel.sync(host);
+        let question = workspace.and_then(|workspace| host.dialog_in(workspace));
+        self.dialog.take_if(|open| question.is_none_or(|question| question.id != open.id));
+        let typing = question.and(self.typing.until(now)).filter(|_| self.dialog.is_none());
+        if let Some(question) = question.filter(|_| self.dialog.is_none() && typing.is_none()) {
+            self.dialog = Some(TrustedDialog::new(question, host));
+            (self.keyboard.prefixed, self.gesture, self.stale) = (None, Gesture::default(), true);
+        }
+        let gate = self.dialog.as_ref().and_then(|dialog| dialog.gate.opens(now));
+        self.timer = [typing, gate, self.panel.deadline()].into_iter().flatten().min();
+    }
+
+    /// When [`Ui::sync`] next has something to do of itself.
+    pub fn deadline(&self) -> Option<Time> {
+        self.timer
+    }
+
+    pub fn needs_draw(&self, host: &Host) -> bool {
+        let changed = |(pane, _, drawn): &(PaneId, Rect, u64)| {
+            host.pane(*pane).is_some_and(|pane| pane.terminal.version() != *drawn)
+        };
+        self.stale
+            || self.drawn_revision != host.revision()
+            || !self.signals.is_empty()
+            || self.drawn_panes.iter().any(changed)
+    }
+
+    /// Whether there is more to show than other panes' output: the user's own action, or the focused pane's answer.
+    pub fn has_response(&self, host: &Host) -> bool {
+        let focused = self.drawn_panes.iter().find(|(pane, ..)| Some(*pane) == self.focused_pane(host));
+        self.stale
+            || focused
+                .is_some_and(|(pane, _, drawn)| host.pane(*pane).is_some_and(|pane| pane.terminal.version() != *drawn))
+    }
+
+    /// Appends the bytes that bring the terminal up to date. With `focused_only`, other panes' output may wait.
+    pub fn draw(&mut self, host: &Host, focused_only: bool, out: &mut Vec<u8>) {
+        self.compose(host, focused_only);
+        let modes = self.wanted_modes(host);
+        std::mem::replace(&mut self.modes, modes).write_change(modes, &mut self.signals);
+        if !self.signals.is_empty() {
+            out.append(&mut self.signals);
+            self.painter.lose_cursor();
+        }
+        self.painter.paint(&mut self.frame, out);
+    }
+
+    /// All that was drawn has been written to the terminal, so a dialog in it is now visible.
+    pub fn presented(&mut self, host: &mut Host) {
+        if let Some(dialog) = self.dialog.as_mut().filter(|_| !self.stale) {
+            dialog.gate.shown(host.now());
+            host.dialog_seen(dialog.id);
+            self.timer = self.timer.into_iter().chain(dialog.gate.opens(host.now())).min();
+        }
+    }
+
+    fn wanted_modes(&self, host: &Host) -> Wanted {
+        let pane = self.pane_with_keyboard(host).and_then(|pane| host.pane(pane)).map(|pane| pane.terminal.modes());
+        let mouse = match pane.map_or(MouseMode::Off, |modes| modes.mouse) {
+            MouseMode::Motion => Some(1003),
+            MouseMode::Off if !self.config.mouse && self.dialog.is_none() => None,
+            _ => Some(1002),
+        };
+        // With every key sent as a sequence, composed text reaches us only if it is reported too.
+        let flags = pane.map_or(0, |modes| modes.kitty_flags);
+        Wanted { mouse, kitty_flags: flags & 2 | if flags & 8 == 0 { 0 } else { 8 | 16 } }
+    }
+
+    pub fn take_requests(&mut self) -> Vec<Request> {
+        std::mem::take(&mut self.requests)
+    }
+
+    pub fn set_audit(&mut self, entries: Vec<AuditEntry>) {
+        self.audit = entries;
+        self.stale = true;
+    }
+
+    /// Signals wait while the terminal is stalled. Past this many bytes, more are dropped.
+    fn signal(&mut self, parts: &[&[u8]]) {
+        if self.signals.len() < 64 << 10 {
+            self.signals.extend(parts.concat());
+        }
+    }
+
+    /// Sets the user's clipboard, over ssh too.
+    pub fn copy(&mut self, base64: &[u8]) {
+        self.signal(&[b"\x1b]52;c;", base64, b"\x07"]);
+    }
+
+    pub fn bell(&mut self) {
+        self.signal(&[b"\x07"]);
+    }
+
+    /// Raises a desktop notification in terminals that have them, and rings in the rest.
+    pub fn alert(&mut self, text: &str) {
+        if self.painter.features().strings {
+            self.signal(&[b"\x1b]9;Postern: ", visible(postern_trust::cut(text, 200)).as_bytes(), b"\x1b\\"]);
+        }
+        self.bell();
+    }
+}

@@ -1,0 +1,164 @@
+//! `config.toml`.
+
+mod actions;
+mod chord;
+
+pub(crate) use actions::Action;
+pub use actions::{ACTIONS, ActionRow};
+pub(crate) use chord::Chord;
+
+use postern_plugin::without_bom;
+use ratatui::style::Color;
+use serde::Deserialize;
+use std::collections::BTreeMap;
+
+/// The newest form of the file that this release reads.
+const VERSION: u32 = 1;
+const HISTORY_LIMIT: usize = 10_000_000;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Config {
+    version: Version,
+    pub(crate) prefix: Chord,
+    /// The program for new panes, and its arguments. Empty means `$SHELL`.
+    #[serde(deserialize_with = "one_or_many")]
+    pub shell: Vec<String>,
+    history: History,
+    pub(crate) mouse: bool,
+    pub(crate) colors: Colors,
+    /// After the prefix, and without it. Parsing adds the defaults to the first.
+    pub(crate) keys: BTreeMap<Chord, Binding>,
+    pub(crate) root_keys: BTreeMap<Chord, Binding>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "u32")]
+struct Version;
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "usize")]
+struct History(usize);
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Colors {
+    pub accent: Option<NamedColor>,
+    pub status_text: Option<NamedColor>,
+    pub status_background: Option<NamedColor>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct NamedColor(pub Color);
+
+/// An action's place in [`ACTIONS`], or `None` for a key that has been unbound.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Binding(pub Option<usize>);
+
+impl Default for Config {
+    fn default() -> Self {
+        let chord = |name: &str| Chord::try_from(name.to_owned()).expect("a default key");
+        let keys = ACTIONS
+            .iter()
+            .enumerate()
+            .flat_map(|(index, row)| row.keys.iter().map(move |key| (chord(key), Binding(Some(index)))));
+        Self {
+            version: Version,
+            prefix: chord("C-b"),
+            shell: Vec::new(),
+            history: History(10_000),
+            mouse: true,
+            colors: Colors::default(),
+            keys: keys.collect(),
+            root_keys: BTreeMap::new(),
+        }
+    }
+}
+
+impl Config {
+    /// An error starts with the line of the mistake.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let text = without_bom(text);
+        let mut config: Self = toml::from_str(text).map_err(|error| {
+            let line =
+                text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|byte| *byte == b'\n').count() + 1;
+            format!("line {line}: {}", error.message().trim())
+        })?;
+        config.keys = Self::default().keys.into_iter().chain(config.keys).collect();
+        Ok(config)
+    }
+
+    pub fn history_rows(&self) -> usize {
+        self.history.0
+    }
+
+    /// The keys that run an action now, as the user would type them.
+    pub(crate) fn keys_for(&self, name: &str) -> Vec<String> {
+        let runs = |(_, binding): &(&Chord, &Binding)| binding.0.is_some_and(|index| ACTIONS[index].name == name);
+        let prefixed = self.keys.iter().filter(runs).map(|(chord, _)| format!("{} {chord}", self.prefix));
+        self.root_keys.iter().filter(runs).map(|(chord, _)| chord.to_string()).chain(prefixed).collect()
+    }
+
+    pub(crate) fn key_for(&self, name: &str) -> String {
+        self.keys_for(name).into_iter().next().unwrap_or_else(|| format!("({name})"))
+    }
+}
+
+fn one_or_many<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a program, or a list of a program and its arguments")]
+    enum Shell {
+        Program(String),
+        Command(Vec<String>),
+    }
+    Ok(match Shell::deserialize(deserializer)? {
+        Shell::Program(program) => vec![program],
+        Shell::Command(command) => command,
+    })
+}
+
+impl TryFrom<u32> for Version {
+    type Error = String;
+
+    fn try_from(version: u32) -> Result<Self, String> {
+        if version <= VERSION { Ok(Self) } else { Err(format!("version {version} is for a newer Postern")) }
+    }
+}
+
+impl TryFrom<usize> for History {
+    type Error = &'static str;
+
+    fn try_from(rows: usize) -> Result<Self, Self::Error> {
+        if rows <= HISTORY_LIMIT { Ok(Self(rows)) } else { Err("history is at most 10000000 lines") }
+    }
+}
+
+impl TryFrom<String> for NamedColor {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        const NAMES: [&str; 8] = ["black", "red", "green", "yellow", "blue", "magenta", "cyan", "white"];
+        let (base, plain) = name.strip_prefix("bright-").map_or((0, &*name), |plain| (8, plain));
+        match (NAMES.iter().position(|known| *known == plain), name.parse()) {
+            (Some(index), _) => Ok(Self(Color::Indexed(base + index as u8))),
+            (None, Ok(color @ (Color::Indexed(_) | Color::Rgb(..)))) => Ok(Self(color)),
+            _ if name == "default" => Ok(Self(Color::Reset)),
+            _ => Err(format!(
+                "{name:?} is not a colour: use a name such as \"bright-blue\", \"0\" to \"255\", or \"#rrggbb\""
+            )),
+        }
+    }
+}
+
+impl TryFrom<String> for Binding {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        match ACTIONS.iter().position(|row| row.name == name) {
+            None if name != "none" => Err(format!("{name:?} is not an action; the help screen lists them")),
+            index => Ok(Self(index)),
+        }
+    }
+}

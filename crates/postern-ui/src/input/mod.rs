@@ -1,0 +1,159 @@
+//! Offering input to the layers, top down, until one takes it.
+
+mod actions;
+mod mouse;
+
+pub(crate) use mouse::Gesture;
+
+use crate::Ui;
+use crate::config::{ACTIONS, Action, Chord};
+use crate::output::Features;
+use postern_core::{Command, Host};
+use postern_plugin::tree::Tone;
+use postern_trust::{PaneId, Time};
+use postern_vt::input::{Code, Input, Key, Phase, Report, encode_key, encode_paste};
+
+/// How long after a resize key another works without the prefix.
+const REPEAT: Time = Time::from_millis(500);
+/// More keys than can be down at once.
+const HELD_LIMIT: usize = 16;
+
+#[derive(Default)]
+pub(crate) struct Keyboard {
+    /// The prefix key, if it was the last one pressed.
+    pub prefixed: Option<Key>,
+    repeat_until: Time,
+    /// Keys whose press a pane was sent. Only those have their release sent.
+    held: Vec<(Code, PaneId)>,
+}
+
+impl Ui {
+    pub fn input(&mut self, host: &mut Host, input: Input) {
+        match &input {
+            Input::Report(report) => return self.report(host, *report),
+            Input::Focus(focused) => return self.terminal_focused = *focused,
+            Input::Key(key) if key.phase == Phase::Release => return self.release(host, key),
+            _ => {}
+        }
+        if let Some(dialog) = &mut self.dialog {
+            // An answered dialog stays until the next sync, so the rest of a burst of keys reaches no pane.
+            if let Some(verdict) = dialog.input(&input, host.now()) {
+                host.answer(dialog.id, verdict);
+            }
+            return self.stale = true;
+        }
+        match input {
+            Input::Key(key) => self.key(host, key),
+            Input::Mouse(mouse) => self.mouse(host, mouse),
+            Input::Paste(text) => self.paste(host, &text),
+            _ => host.notify("", "the paste is over 32 MB, so none of it was sent", Tone::Error),
+        }
+    }
+
+    fn report(&mut self, host: &mut Host, report: Report) {
+        let (features, was_light) = (self.painter.features(), self.palette.is_light());
+        match report {
+            Report::Foreground(color) => self.palette.foreground = Some(color),
+            Report::Background(color) => self.palette.background = Some(color),
+            Report::SynchronizedOutput => self.painter.use_synchronized_output(),
+            Report::Truecolor if !features.truecolor => {
+                self.repaint(Features { truecolor: true, indexed: true, ..features })
+            }
+            Report::StyledUnderlines if !features.styled_underlines => {
+                self.repaint(Features { styled_underlines: true, ..features })
+            }
+            Report::Truecolor | Report::StyledUnderlines | Report::Attributes => {}
+        }
+        if matches!(report, Report::Foreground(_) | Report::Background(_)) {
+            host.configure(|settings| settings.palette = self.palette);
+        }
+        if self.palette.is_light() != was_light {
+            self.repaint(features);
+        }
+    }
+
+    /// The focused pane, unless something of ours has the keyboard.
+    pub(crate) fn pane_with_keyboard(&self, host: &Host) -> Option<PaneId> {
+        let free = self.dialog.is_none() && self.overlays.is_empty() && !self.panel.focused;
+        self.focused_pane(host).filter(|pane| free && !self.copy_modes.contains_key(pane))
+    }
+
+    fn key(&mut self, host: &mut Host, key: Key) {
+        if key.code.is_modifier() {
+            return self.send_key(host, &key);
+        }
+        let (chord, now) = (Chord::from(&key), host.now());
+        if key.chord().0 != Code::Enter {
+            self.typing.note(now);
+        }
+        let bound = |keys: &std::collections::BTreeMap<Chord, crate::config::Binding>| {
+            Some(&ACTIONS[keys.get(&chord)?.0?].action)
+        };
+        let resizes = |action: &&Action| matches!(action, Action::Run(Command::Resize(..)));
+        let action = if !self.overlays.is_empty() {
+            self.stale = true;
+            return self.overlay_input(host, &Input::Key(key));
+        } else if let Some(prefix) = self.keyboard.prefixed.take() {
+            self.stale = true;
+            if chord == self.config.prefix {
+                return self.unbound_key(host, &prefix);
+            }
+            let Some(action) = bound(&self.config.keys) else { return };
+            action
+        } else if chord == self.config.prefix {
+            (self.keyboard.prefixed, self.stale) = (Some(key), true);
+            return;
+        } else {
+            let repeated = bound(&self.config.keys).filter(resizes).filter(|_| now < self.keyboard.repeat_until);
+            let Some(action) = repeated.or(bound(&self.config.root_keys)) else { return self.unbound_key(host, &key) };
+            action
+        };
+        self.keyboard.repeat_until = if resizes(&action) { now + REPEAT } else { Time::ZERO };
+        self.act(host, action.clone());
+    }
+
+    fn unbound_key(&mut self, host: &mut Host, key: &Key) {
+        match self.focused_pane(host) {
+            _ if self.panel.focused => self.panel_key(host, key),
+            Some(pane) if self.copy_modes.contains_key(&pane) => self.copy_key(host, pane, key),
+            _ => self.send_key(host, key),
+        }
+    }
+
+    fn send_key(&mut self, host: &mut Host, key: &Key) {
+        let Some(pane) = self.pane_with_keyboard(host) else { return };
+        let held = &mut self.keyboard.held;
+        held.retain(|(code, _)| *code != key.code);
+        held.drain(..held.len().saturating_sub(HELD_LIMIT));
+        held.push((key.code, pane));
+        send(host, pane, |modes| encode_key(key, modes));
+    }
+
+    fn release(&mut self, host: &mut Host, key: &Key) {
+        if let Some((_, pane)) = self.keyboard.held.extract_if(.., |(code, _)| *code == key.code).next() {
+            send(host, pane, |modes| encode_key(key, modes));
+        }
+    }
+
+    pub(crate) fn paste(&mut self, host: &mut Host, text: &str) {
+        self.typing.note(host.now());
+        if let Some(pane) = self.pane_with_keyboard(host) {
+            return send(host, pane, |modes| encode_paste(text, modes));
+        }
+        self.stale = true;
+        if !self.overlays.is_empty() {
+            self.overlay_input(host, &Input::Paste(text.into()));
+        } else if self.panel.focused {
+            self.panel.paste(text, host.now());
+        } else if let Some(pane) = self.focused_pane(host) {
+            self.copy_modes.remove(&pane);
+            self.paste(host, text);
+        }
+    }
+}
+
+fn send(host: &mut Host, pane: PaneId, encode: impl FnOnce(&postern_vt::Modes) -> Vec<u8>) {
+    if let Some(bytes) = host.pane(pane).map(|pane| encode(pane.terminal.modes())) {
+        host.type_as_user(pane, bytes);
+    }
+}

@@ -1,0 +1,159 @@
+//! A list to choose from, narrowed by fuzzy matching as the user types.
+
+use super::{Deed, Outcome};
+use crate::Ui;
+use crate::editor::Editor;
+use crate::output::Frame;
+use crate::text::{centred, draw_footer, fit, framed, pad, scrolled_to};
+use crate::theme::{BOLD, PLAIN, Theme, filled};
+use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
+use nucleo_matcher::{Matcher, Utf32Str};
+use postern_core::Host;
+use postern_vt::input::{Code, Input, Mods};
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+const WIDTH: u16 = 76;
+const HEIGHT: usize = 40;
+
+pub(crate) struct Entry {
+    text: String,
+    /// Shown at the right, and matched too.
+    note: String,
+    deed: Option<Deed>,
+}
+
+impl Entry {
+    pub fn new(
+        text: impl Into<String>,
+        note: impl Into<String>,
+        deed: impl FnOnce(&mut Ui, &mut Host) + 'static,
+    ) -> Self {
+        Self { text: text.into(), note: note.into(), deed: Some(Box::new(deed)) }
+    }
+}
+
+pub(crate) struct Picker {
+    title: String,
+    footer: String,
+    entries: Vec<Entry>,
+    query: Editor,
+    /// Places in `entries`, best first.
+    matches: Vec<usize>,
+    selected: usize,
+    top: usize,
+    list_area: Rect,
+}
+
+impl Picker {
+    pub fn new(title: &str, entries: Vec<Entry>) -> Self {
+        let (matches, footer) = ((0..entries.len()).collect(), "type to filter · Enter choose · Esc close".into());
+        Self {
+            title: title.into(),
+            footer,
+            entries,
+            query: Editor::default(),
+            matches,
+            selected: 0,
+            top: 0,
+            list_area: Rect::ZERO,
+        }
+    }
+
+    pub fn starting_at(self, selected: usize) -> Self {
+        Self { selected, ..self }
+    }
+
+    pub fn with_footer(self, footer: String) -> Self {
+        Self { footer, ..self }
+    }
+
+    pub fn input(&mut self, input: &Input) -> Outcome {
+        let (before, page) = (self.query.text(), self.list_area.height as isize);
+        let mut step = 0;
+        match input {
+            Input::Key(key) => match key.chord() {
+                (Code::Escape, _) | (Code::Char('c' | 'g'), Mods::CTRL) => return Outcome::Close,
+                (Code::Enter, _) => return self.choose(self.selected),
+                (Code::Up, _) | (Code::Char('p'), Mods::CTRL) | (Code::Tab, Mods::SHIFT) => step = -1,
+                (Code::Down | Code::Tab, _) | (Code::Char('n'), Mods::CTRL) => step = 1,
+                (Code::PageUp, _) => step = -page,
+                (Code::PageDown, _) => step = page,
+                _ => self.query.key(key),
+            },
+            Input::Paste(text) => self.query.insert(postern_trust::cut(text, 200), false),
+            Input::Mouse(mouse) if mouse.is_click() && self.list_area.contains((mouse.x, mouse.y).into()) => {
+                return self.choose(self.top + usize::from(mouse.y - self.list_area.y));
+            }
+            Input::Mouse(mouse) if mouse.is_click() => return Outcome::Close,
+            Input::Mouse(mouse) => step = mouse.wheel().unwrap_or(0),
+            _ => {}
+        }
+        if self.query.text() != before {
+            self.filter();
+        }
+        self.selected = self.selected.saturating_add_signed(step).min(self.matches.len().saturating_sub(1));
+        Outcome::Stay
+    }
+
+    fn choose(&mut self, position: usize) -> Outcome {
+        self.matches
+            .get(position)
+            .and_then(|index| self.entries[*index].deed.take())
+            .map_or(Outcome::Stay, Outcome::CloseAnd)
+    }
+
+    fn filter(&mut self) {
+        let pattern = Pattern::parse(&self.query.text(), CaseMatching::Smart, Normalization::Smart);
+        let (mut matcher, mut scratch) = (Matcher::default(), Vec::new());
+        let score = |(index, entry): (usize, &Entry)| {
+            let text = format!("{} {}", postern_trust::cut(&entry.text, 300), entry.note);
+            Some((std::cmp::Reverse(pattern.score(Utf32Str::new(&text, &mut scratch), &mut matcher)?), index))
+        };
+        let mut scored: Vec<_> = self.entries.iter().enumerate().filter_map(score).collect();
+        scored.sort_unstable();
+        (self.matches, self.selected) = (scored.into_iter().map(|(_, index)| index).collect(), 0);
+    }
+
+    pub fn draw(&mut self, screen: Rect, frame: &mut Frame, theme: &Theme) {
+        let area = centred(screen, WIDTH, self.entries.len().clamp(1, HEIGHT) + 4);
+        let (mut buffer, inside) = framed(area, Span::styled(format!(" {} ", fit(&self.title, 60)), BOLD), theme.muted);
+        let width = usize::from(inside.width);
+        if inside.height > 2 && width > 4 {
+            let (query, cursor) = self.query.window(width - 2);
+            buffer.set_line(
+                inside.x,
+                inside.y,
+                &Line::from(vec![Span::styled("› ", BOLD.fg(theme.accent)), query.into()]),
+                inside.width,
+            );
+            frame.place_cursor(Some((inside.x + 2 + cursor, inside.y)));
+            self.list_area = Rect { y: inside.y + 2, height: inside.height - 2, ..inside };
+            self.top = scrolled_to(self.top, self.selected, self.list_area.height.into());
+            for (y, (position, index)) in
+                (self.list_area.y..inside.bottom()).zip(self.matches.iter().enumerate().skip(self.top))
+            {
+                let (entry, chosen) = (&self.entries[*index], position == self.selected);
+                let note = Span::styled(
+                    fit(&entry.note, width / 2) + " ",
+                    if chosen { filled(theme.accent).not_bold() } else { theme.muted() },
+                );
+                let text = format!(
+                    "{}{} ",
+                    if chosen { '▸' } else { ' ' },
+                    pad(&entry.text, width.saturating_sub(note.width()))
+                );
+                let line =
+                    Line::from(vec![Span::styled(text, if chosen { filled(theme.accent) } else { PLAIN }), note]);
+                buffer.set_line(inside.x - 1, y, &line, inside.width + 2);
+            }
+            let hidden = self.matches.len().saturating_sub(self.top + usize::from(self.list_area.height));
+            draw_footer(
+                &mut buffer,
+                &if hidden > 0 { format!("↓ {hidden} more · {}", self.footer) } else { self.footer.clone() },
+                theme.muted(),
+            );
+        }
+        frame.blit(&buffer);
+    }
+}

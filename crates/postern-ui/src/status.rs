@@ -1,0 +1,171 @@
+//! The status row.
+
+use crate::Ui;
+use crate::text::fit;
+use crate::theme::filled;
+use postern_core::{Attention, Host, Workspace};
+use postern_plugin::tree::Tone;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+/// What a click on part of the row does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum StatusTarget {
+    Tab(usize),
+    /// The action of this name.
+    Action(&'static str),
+}
+
+type Part = (Line<'static>, StatusTarget);
+
+fn width(parts: &[Part]) -> usize {
+    parts.iter().map(|(line, _)| line.width()).sum()
+}
+
+impl Ui {
+    pub(crate) fn status_area(&self) -> Rect {
+        Rect { y: self.frame.size.rows - 1, height: 1, ..self.frame.area() }
+    }
+
+    pub(crate) fn draw_status(&mut self, host: &Host) {
+        self.status_targets.clear();
+        let Some(workspace) = self.workspace.and_then(|id| host.workspace(id)).filter(|_| self.frame.size.rows > 1)
+        else {
+            return;
+        };
+        let (area, total) = (self.status_area(), usize::from(self.frame.size.cols));
+        let color = if self.keyboard.prefixed.is_some() { self.theme.warning } else { self.theme.accent };
+        let name = Span::styled(format!(" {} ", fit(&workspace.name, 16)), filled(color));
+        let mut left = vec![(name.into(), StatusTarget::Action("choose-workspace"))];
+        let mut right = self.news(host, workspace);
+        let tabs = self.tabs(host, workspace);
+        let least = width(&left) + tabs[workspace.active()].0.width();
+        if let Some(notice) = host.notice() {
+            let room = total.saturating_sub(least + width(&right) + 3);
+            let source =
+                if notice.source.is_empty() { String::new() } else { fit(&format!("{}: ", notice.source), room) };
+            let text = fit(&notice.text, room.saturating_sub(Span::raw(&source).width()));
+            let style = self.theme.tone(if notice.tone == Tone::Info { Tone::Neutral } else { notice.tone });
+            let line =
+                Line::from(vec![" ".into(), Span::styled(source, style.bold()), Span::styled(text, style), " ".into()]);
+            right.push((line, StatusTarget::Action("notices")));
+        } else {
+            let room = total.saturating_sub(width(&left) + width(&tabs) + width(&right));
+            let hint = self
+                .hints(host)
+                .into_iter()
+                .map(|hint| Span::styled(format!(" {hint} "), self.theme.muted()))
+                .find(|hint| hint.width() <= room);
+            right.extend(hint.map(|hint| (hint.into(), StatusTarget::Action("help"))));
+        }
+        let room = total.saturating_sub(width(&left) + width(&right));
+        left.extend(self.visible_tabs(tabs, workspace.active(), room));
+        let mut buffer = Buffer::empty(area);
+        buffer.set_style(area, self.theme.bar);
+        let right_start = total.saturating_sub(width(&right)).max(least.min(total));
+        for (start, parts) in [(0, left), (right_start as u16, right)] {
+            let mut x = start;
+            for (line, target) in parts {
+                let end = if x < area.width { buffer.set_line(x, area.y, &line, area.width - x).0 } else { x };
+                self.status_targets.push((Rect::new(x, area.y, end - x, 1), target));
+                x = end;
+            }
+        }
+        self.frame.blit(&buffer);
+    }
+
+    pub(crate) fn mark(&self, attention: Attention) -> Span<'static> {
+        match attention {
+            Attention::None => "".into(),
+            Attention::Working => Span::styled("◐ ", self.theme.tone(Tone::Info)),
+            Attention::Finished => Span::styled("✓ ", self.theme.tone(Tone::Success).bold()),
+            Attention::NeedsUser => Span::styled(" ! ", filled(self.theme.warning)),
+        }
+    }
+
+    fn tabs(&self, host: &Host, workspace: &Workspace) -> Vec<Part> {
+        let active = workspace.active();
+        let part = |(index, tab): (usize, &postern_core::Tab)| {
+            let label = format!(" {index}:{}{} ", fit(host.tab_name(tab), 18), if tab.zoomed { " [zoom]" } else { "" });
+            let style = if index == active { crate::theme::BOLD.reversed() } else { crate::theme::PLAIN };
+            let gap = if index == active && matches!(host.tab_attention(tab), Attention::Working | Attention::Finished)
+            {
+                " "
+            } else {
+                ""
+            };
+            (
+                Line::from(vec![Span::styled(label, style), gap.into(), self.mark(host.tab_attention(tab))]),
+                StatusTarget::Tab(index),
+            )
+        };
+        workspace.tabs.iter().enumerate().map(part).collect()
+    }
+
+    /// The tabs round the active one that fit, with an arrow for each side that has more.
+    fn visible_tabs(&self, tabs: Vec<Part>, active: usize, room: usize) -> Vec<Part> {
+        if width(&tabs) <= room {
+            return tabs;
+        }
+        let (mut first, mut last) = (active, active);
+        loop {
+            let fits = |first: usize, last: usize| last < tabs.len() && width(&tabs[first..=last]) + 2 <= room;
+            let before = (first, last);
+            last += usize::from(fits(first, last + 1));
+            first -= usize::from(first > 0 && fits(first - 1, last));
+            if (first, last) == before {
+                break;
+            }
+        }
+        let arrow = |shown: bool, text| {
+            shown.then(|| (Span::styled(text, self.theme.muted()).into(), StatusTarget::Action("choose-pane")))
+        };
+        arrow(first > 0, "‹")
+            .into_iter()
+            .chain(tabs[first..=last].iter().cloned())
+            .chain(arrow(last + 1 < tabs.len(), "›"))
+            .collect()
+    }
+
+    /// What is going on out of sight.
+    fn news(&self, host: &Host, here: &Workspace) -> Vec<Part> {
+        let mut parts = Vec::new();
+        for workspace in host.workspaces().iter().filter(|workspace| workspace.id != here.id) {
+            let attention = workspace.tabs.iter().map(|tab| host.tab_attention(tab)).max();
+            if let Some(attention) = attention.filter(|attention| *attention >= Attention::Finished && parts.len() < 3)
+            {
+                let line = Line::from(vec![format!(" {} ", fit(&workspace.name, 12)).into(), self.mark(attention)]);
+                parts.push((line, StatusTarget::Action("attention")));
+            }
+        }
+        if !host.dialogs().is_empty() {
+            let text = format!(" {} waiting: {} ", host.dialogs().len(), self.config.key_for("attention"));
+            parts.push((Span::styled(text, filled(self.theme.warning)).into(), StatusTarget::Action("attention")));
+        }
+        if let Some(activity) = host.activity() {
+            let text = Span::styled(format!(" ● {} ", fit(activity, 36)), self.theme.tone(Tone::Warning));
+            parts.push((text.into(), StatusTarget::Action("plugins")));
+        }
+        for (owner, badge) in host.badges().take(4) {
+            let line = Line::from(vec![
+                Span::styled(format!(" {}:", fit(&owner, 12)), self.theme.muted()),
+                format!("{badge} ").into(),
+            ]);
+            parts.push((line, StatusTarget::Action("palette")));
+        }
+        parts
+    }
+
+    /// The longest first.
+    fn hints(&self, host: &Host) -> Vec<String> {
+        let help = format!("{} for help", self.config.key_for("help"));
+        if self.focused_pane(host).is_some_and(|pane| self.copy_modes.contains_key(&pane)) {
+            vec!["v select · y copy · / ? search · q quit".into(), "q quit".into()]
+        } else if self.welcome {
+            vec![format!("{help} · try: postern ask demo notify"), help]
+        } else {
+            vec![help]
+        }
+    }
+}
