@@ -1,7 +1,5 @@
-mod support;
-
+use postern_testkit::output::{replies, rows, terminal};
 use postern_vt::{Event, Point, Size, Terminal};
-use support::{replies, rows, terminal};
 
 fn fuzzball(output: impl AsRef<[u8]>) -> Vec<Vec<u8>> {
     let body = |event| if let Event::Fuzzball(body) = event { Some(body) } else { None };

@@ -18,12 +18,9 @@
 //! | SGR 21, blink and overline | double underline; kept | as ECMA-48 |
 #![allow(clippy::disallowed_methods)]
 
-mod oracle;
-mod support;
-
-use oracle::Oracle;
+use postern_testkit::oracle::Oracle;
+use postern_testkit::output::{seeded, style, terminal};
 use proptest::prelude::*;
-use support::{seeded, style, terminal};
 
 fn agreed_output() -> impl Strategy<Value = String> {
     // `CSI n G` before an edit settles a pending wrap, on which the two differ.

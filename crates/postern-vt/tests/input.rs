@@ -1,8 +1,6 @@
-mod support;
-
+use postern_testkit::output::{seeded, terminal};
 use postern_vt::input::{Code, Decoder, Input, Mods, PASTE_LIMIT, Report, encode_key, encode_mouse, encode_paste};
 use proptest::prelude::*;
-use support::{seeded, terminal};
 
 fn decode(bytes: &[u8], step: usize) -> Vec<Input> {
     let (mut decoder, mut inputs) = (Decoder::default(), Vec::new());
@@ -55,6 +53,7 @@ fn legacy_keys_pass_unchanged() {
     let controls: String = (0..=127u8).filter(|byte| *byte != 0x1b).map(char::from).collect();
     let keys = format!("{controls}é漢\x1bx\x1b\r\x1b\x7f\x1b[A\x1b[H\x1bOP\x1b[15~\x1b[6~\x1b");
     assert_eq!(through("", &keys), keys);
+    assert_eq!((through("\x1b[>4;2m", "\x1b:"), through("\x1b[>1u", "\x1bx")), ("\x1b:".into(), "\x1b[120;3u".into()));
     assert_eq!(through("\x1b[?1h", "\x1b[A\x1b[1~"), "\x1bOA\x1bOH");
 }
 

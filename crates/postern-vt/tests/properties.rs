@@ -1,8 +1,6 @@
-mod support;
-
+use postern_testkit::output::{any_output, seeded, terminal};
 use postern_vt::{Point, Row, Shape, Size, Terminal};
 use proptest::prelude::*;
-use support::{any_output, seeded, terminal};
 
 fn same(a: &Row, b: &Row, cols: usize) -> bool {
     a.wrapped == b.wrapped && (0..cols).all(|x| a.same_at(b, x))

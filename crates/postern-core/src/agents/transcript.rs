@@ -33,7 +33,7 @@ impl Transcript {
         // file are in records that this passes over unparsed.
         let has = |mark: &str| memmem::find(line, mark.as_bytes()).is_some();
         let wanted = match self.agent {
-            Agent::Claude => !has("\"tool_result\"") && (has("\"assistant\"") || has("\"user\"")),
+            Agent::Claude => !has(r#""type":"tool_result""#) && (has("\"assistant\"") || has("\"user\"")),
             Agent::Codex => {
                 has("\"UserMessage\"") || has("\"AgentMessage\"") || self.folder.is_none() && has("\"session_meta\"")
             }

@@ -34,6 +34,9 @@ impl Host {
     }
 
     fn pane_event(&mut self, id: PaneId, event: Event) {
+        if matches!(event, Event::Notice(_) | Event::Copy(_)) {
+            self.look_at_processes(id);
+        }
         let (now, focused) = (self.now, self.focused_pane() == Some(id));
         let Some(pane) = self.panes.get_mut(&id) else { return };
         match event {

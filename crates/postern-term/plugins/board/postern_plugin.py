@@ -40,7 +40,7 @@ def _read() -> dict[str, Any]:
     return message
 
 
-def call(method: str, **params: Any) -> Any:
+def call(method: str, /, **params: Any) -> Any:
     """Calls a method of the host and returns its result. What arrives meanwhile is handled afterwards."""
     call_id = next(_ids)
     _write(id=call_id, method=method, params=params)

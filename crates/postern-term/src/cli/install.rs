@@ -6,7 +6,7 @@ use crate::paths::make_private;
 use crate::store::plugins::read_manifest;
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use postern_plugin::manifest::{Manifest, Runtime};
+use postern_plugin::manifest::{FILE_NAMES, Manifest, Runtime};
 use postern_plugin::registry::{Consent, Installed, PluginChange};
 use std::fs;
 use std::io::Write;
@@ -32,7 +32,10 @@ pub fn install(plugins: &mut Plugins<'_>, source: &str, leave: Leave) -> Result<
     // What is in it when it is dropped is either the version that was replaced or one that was refused.
     let staging = tempfile::tempdir_in(plugins.paths.staging())?;
     let staged = staging.path().join("plugin");
-    if Path::new(source).is_dir() {
+    // A folder of notes called `notes` does not hide the plugin of that name.
+    let has_manifest = FILE_NAMES.iter().any(|name| Path::new(source).join(name).exists());
+    if !has_manifest && scaffold::write_shipped(source, &staged)? {
+    } else if Path::new(source).is_dir() {
         read_manifest(source.as_ref()).with_context(|| source.to_owned())?;
         copy(source.as_ref(), &staged, &staging.path().canonicalize()?, 0)?;
     } else if GIT_SCHEMES.iter().any(|scheme| source.starts_with(scheme)) {
@@ -45,10 +48,7 @@ pub fn install(plugins: &mut Plugins<'_>, source: &str, leave: Leave) -> Result<
         ensure!(status.success(), "git could not clone {source}");
         copy(&clone, &staged, &staged, 0)?;
     } else {
-        ensure!(
-            scaffold::write_shipped(source, &staged)?,
-            "{source} is not a folder, a git URL, or a plugin that comes with Postern (notes, board)"
-        );
+        bail!("{source} is not a folder, a git URL, or a plugin that comes with Postern (notes, board)");
     }
     let manifest = read_manifest(&staged)?;
     record(plugins, &manifest, Some(staged), None, leave)?;

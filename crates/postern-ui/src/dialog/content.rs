@@ -135,6 +135,9 @@ fn permissions(request: &Request, on_socket: bool, theme: &Theme, width: usize) 
     };
     let (enforced, own): (Vec<_>, Vec<_>) = request.caps.iter().partition(|capability| capability.is_enforced());
     let mut lines = Vec::new();
+    if !local && request.caps.iter().any(Capability::acts_on_this_computer) {
+        lines.extend(paragraph("This lets another host act on this computer.", theme.tone(Tone::Error).bold(), width));
+    }
     let own_heading = "It would do this itself, which Postern cannot enforce:";
     for (heading, capabilities) in [("It would be able to:", &enforced), (own_heading, &own)] {
         lines.extend(if capabilities.is_empty() { Vec::new() } else { paragraph(heading, PLAIN, width) });
@@ -146,9 +149,6 @@ fn permissions(request: &Request, on_socket: bool, theme: &Theme, width: usize) 
             PLAIN,
             width,
         ));
-    }
-    if !local && request.caps.iter().any(Capability::acts_on_this_computer) {
-        lines.extend(paragraph("This lets another host act on this computer.", theme.tone(Tone::Error).bold(), width));
     }
     lines
 }

@@ -146,7 +146,7 @@ impl Decoder {
 }
 
 fn with_alt(key: Key) -> Input {
-    Input::Key(Key { mods: key.mods.with(Mods::ALT), ..key })
+    Input::Key(Key { mods: key.mods.with(Mods::ALT), after_escape: true, ..key })
 }
 
 /// A key sent as one character, and its length; `None` if the character is unfinished.

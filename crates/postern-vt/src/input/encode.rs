@@ -71,6 +71,8 @@ fn kitty(key: &Key, flags: u8) -> String {
 fn legacy(key: &Key, modes: &Modes) -> Vec<u8> {
     let (code, mods) = (key.code.without_keypad(), key.mods.without(Mods::LOCKS));
     let modifier = u16::from(mods.0) + 1;
+    // vim would insert a character for the modifyOtherKeys form of what was Escape and then a command.
+    let modes = &Modes { modify_other_keys: if key.after_escape { 0 } else { modes.modify_other_keys }, ..*modes };
     let sequence = match (find(&LETTER_KEYS, code).map(char::from), find(&TILDE_KEYS, code)) {
         (Some(letter), _) if mods != Mods::NONE => format!("\x1b[1;{modifier}{letter}"),
         (Some(letter), _) if modes.application_cursor || matches!(code, Code::F(_)) => format!("\x1bO{letter}"),

@@ -152,11 +152,21 @@ pub struct Key {
     /// The key in this place on a US layout.
     pub(super) base: Option<char>,
     pub(super) reported_text: String,
+    /// Its Alt came as an ESC before it, so it may really have been Escape and then the key, typed fast.
+    pub(super) after_escape: bool,
 }
 
 impl Key {
     pub fn new(code: Code, mods: Mods) -> Self {
-        Self { code, mods, phase: Phase::Press, shifted: None, base: None, reported_text: String::new() }
+        Self {
+            code,
+            mods,
+            phase: Phase::Press,
+            shifted: None,
+            base: None,
+            reported_text: String::new(),
+            after_escape: false,
+        }
     }
 
     /// The key that types `ch`.

@@ -1,5 +1,4 @@
 //! `alacritty_terminal` as a second opinion on what a stream of bytes shows.
-#![allow(dead_code)]
 
 use alacritty_terminal::event::VoidListener;
 use alacritty_terminal::index::{Column, Line};
@@ -38,6 +37,10 @@ impl Oracle {
     pub fn assert_shows(&self, terminal: &Terminal) {
         (0..terminal.size().rows.into()).for_each(|y| self.assert_row(y, terminal.row(y)));
         self.assert_cursor(terminal.cursor().x, terminal.cursor().y);
+    }
+
+    pub fn character(&self, x: usize, y: usize) -> char {
+        self.term.grid()[Line(y as i32)][Column(x)].c
     }
 
     pub fn assert_cursor(&self, x: u16, y: u16) {

@@ -1,5 +1,4 @@
 //! Generated output, and a seeded runner for properties.
-#![allow(dead_code)]
 
 use postern_vt::{Event, Size, Terminal};
 use proptest::prelude::*;

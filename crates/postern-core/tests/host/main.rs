@@ -1,0 +1,12 @@
+//! The host on simulated time.
+
+mod agents;
+mod inband;
+mod limits;
+mod permissions;
+mod prompts;
+mod workspace;
+
+use postern_trust::PaneId;
+
+const SHELL: PaneId = PaneId(1);

@@ -1,0 +1,192 @@
+use crate::SHELL;
+use postern_core::{Agent, CallerId, Destination, Question, UiEvent, Verdict};
+use postern_testkit::sim::Sim;
+use postern_trust::PaneId;
+use serde_json::{Value, json};
+
+fn with_agent() -> (Sim, CallerId, PaneId) {
+    let mut sim = Sim::default();
+    let plugin =
+        sim.plugin("probe", json!({"permissions": ["prompt.inject", "terminal.write", "workspace.read", "run"]}));
+    let agent = sim.agent("claude");
+    (sim, plugin, agent)
+}
+
+fn inject(sim: &mut Sim, plugin: CallerId, pane: PaneId, text: &str) -> Value {
+    sim.call(plugin, "prompt/inject", json!({"text": text, "target": "pane", "paneId": pane}))
+}
+
+#[test]
+fn prompts_arrive_whole_in_turn_and_are_submitted_once() {
+    let (mut sim, plugin, agent) = with_agent();
+    let result = inject(&mut sim, plugin, agent, "one\r\ntwo\x1b[201~\x03\tthree")["result"].take();
+    assert_eq!(result, json!({"status": "sent", "paneId": 2, "submitted": true}));
+    inject(&mut sim, plugin, agent, "next");
+    sim.pass(199);
+    assert_eq!(sim.typed(agent), "\x1b[200~one\ntwo[201~\tthree\x1b[201~");
+    sim.pass(1);
+    assert_eq!(sim.typed(agent), "\r");
+    sim.pass(5000);
+    assert_eq!(sim.typed(agent), "\x1b[200~next\x1b[201~\r");
+}
+
+#[test]
+fn a_prompt_that_skipped_the_dialog_is_never_a_command() {
+    for (text, typed) in
+        [("!rm x", " !rm x"), ("/clear", " /clear"), ("\x01!x", " !x"), ("see @file", "see @file "), ("a\\", "a\\ ")]
+    {
+        let (mut sim, plugin, agent) = with_agent();
+        inject(&mut sim, plugin, agent, text);
+        assert_eq!(sim.typed(agent), format!("\x1b[200~{typed}\x1b[201~"));
+    }
+    let (mut sim, plugin, _) = with_agent();
+    for (params, command) in [
+        (json!({"text": "doctor", "model": "--yolo"}), &["claude", "--", "doctor "][..]),
+        (
+            json!({"text": "!ls -l", "agent": "codex", "model": "m"}),
+            &["codex", "--no-daemon", "--model", "m", "--", " !ls -l"],
+        ),
+    ] {
+        let mut params = params;
+        params["target"] = "newTab".into();
+        sim.call(plugin, "prompt/inject", params);
+        assert_eq!(sim.commands.last().unwrap(), command);
+    }
+}
+
+#[test]
+fn a_shell_never_gets_enter_whatever_it_prints() {
+    let (mut sim, plugin, agent) = with_agent();
+    sim.system.borrow_mut().tty.line_mode = true;
+    sim.output(SHELL, "\x1b[?2004h\x1b]7501;state=idle:app=claude-code\x07\x1b]0;✳ Claude Code\x07");
+    inject(&mut sim, plugin, SHELL, "a\nb\n");
+    sim.call(plugin, "prompt/inject", json!({"text": "c\n", "target": "newTab", "agent": "shell"}));
+    inject(&mut sim, plugin, agent, "d");
+    sim.set_program(agent, "bash");
+    sim.pass(10_000);
+    assert_eq!([SHELL, PaneId(3), agent].map(|pane| sim.typed(pane)), ["a b ", "c ", "d"]);
+    sim.call(plugin, "terminal/send", json!({"paneId": 1, "text": "ls", "submit": true}));
+    sim.pass(200);
+    assert_eq!(sim.typed(SHELL), "ls\r", "terminal/send does");
+}
+
+#[test]
+fn nothing_is_typed_into_a_pane_that_is_blocked() {
+    let blocked = [
+        "\x1b]7501;state=blocked:kind=permission\x07",
+        "\x1b]7501;state=blocked:kind=question:id=x\x07",
+        "\x1b]0;[ ! ] Action Required | x\x07",
+    ];
+    for (program, report) in
+        [("claude", blocked[0]), ("codex", blocked[1]), ("ssh host", blocked[0]), ("ssh host", blocked[2])]
+    {
+        let (mut sim, plugin, _) = with_agent();
+        sim.set_program(SHELL, program);
+        sim.call(plugin, "terminal/send", json!({"paneId": 1, "text": "early", "submit": true}));
+        assert_eq!(sim.output(SHELL, report), "early");
+        assert_eq!(inject(&mut sim, plugin, SHELL, "x")["error"]["code"], -32002);
+        assert_eq!(sim.call(plugin, "terminal/send", json!({"paneId": 1, "text": "x"}))["error"]["code"], -32002);
+        sim.pass(100_000);
+        assert_eq!(sim.typed(SHELL), "", "{program}: the Enter that was due is dropped too");
+    }
+}
+
+#[test]
+fn send_to_does_nothing_until_send() {
+    let (mut sim, plugin, agent) = with_agent();
+    for _ in 0..2 {
+        assert_eq!(
+            sim.call(plugin, "prompt/inject", json!({"text": "/review", "title": "T"}))["result"],
+            json!({"status": "asked"})
+        );
+    }
+    sim.pass(10_000);
+    sim.answer(Verdict::Refuse);
+    assert_eq!((sim.commands.len(), sim.typed(agent)), (2, String::new()));
+    sim.answer(Verdict::Send { agent: Some(Agent::Codex), destination: Destination::NewWorkspace, submit: false });
+    assert_eq!(
+        (sim.commands[2].join(" "), sim.host.front_workspace().unwrap().name.as_str()),
+        ("codex --no-daemon".into(), "T")
+    );
+    sim.output(PaneId(3), "\x1b]7501;state=blocked:kind=permission:id=startup/trust\x1b\\");
+    sim.pass(6000);
+    assert_eq!(sim.output(PaneId(3), "\x1b]7501;state=clear:id=startup/trust\x1b\\"), "");
+    sim.pass(10_000);
+    assert_eq!(sim.typed(PaneId(3)), "/review");
+    sim.host.close_pane(PaneId(3));
+    let statuses: Vec<Value> =
+        sim.events(plugin, "pane/status").iter().map(|event| json!([event["status"], event["title"]])).collect();
+    assert_eq!(json!(statuses), json!([["idle", "T"], ["permission", "T"], ["idle", "T"], ["closed", null]]));
+}
+
+#[test]
+fn targets_choose_their_pane_as_the_protocol_says() {
+    let (mut sim, plugin, agent) = with_agent();
+    let to = |sim: &mut Sim, target: &str| {
+        sim.call(plugin, "prompt/inject", json!({"text": "a b", "target": target, "workspaceId": 1, "paneId": 99}))
+    };
+    assert_eq!(to(&mut sim, "workspace")["result"]["paneId"], 2);
+    sim.output(agent, "\x1b]7501;state=working\x07");
+    assert_eq!(
+        ["workspace", "split", "own", "own"].map(|target| to(&mut sim, target)["result"]["paneId"].take()),
+        [3, 4, 5, 6]
+    );
+    let shape: Vec<_> =
+        sim.host.workspaces().iter().map(|workspace| (workspace.name.as_str(), workspace.tabs.len())).collect();
+    assert_eq!(shape, [("main", 3), ("probe", 2)]);
+    assert_eq!(to(&mut sim, "pane")["result"]["status"], "asked");
+    assert!(matches!(&sim.host.dialogs()[0].question, Question::SendTo { prompt, .. } if !prompt.submit));
+    assert_eq!(to(&mut sim, "nowhere")["error"]["code"], -32602);
+    assert_eq!(
+        [2, 3].map(|pane| sim.call(plugin, "terminal/close", json!({"paneId": pane}))["error"]["code"].take()),
+        [json!(-32001), Value::Null]
+    );
+}
+
+#[test]
+fn a_prompt_over_60000_bytes_goes_by_file() {
+    for (bytes, by_file) in [(60_000, false), (60_001, true)] {
+        let (mut sim, plugin, agent) = with_agent();
+        inject(&mut sim, plugin, agent, &"x".repeat(bytes));
+        assert_eq!(sim.typed(agent).contains("/prompts/prompt-1.md"), by_file);
+    }
+}
+
+#[test]
+fn a_link_guards_its_plugin_for_a_minute_whatever_is_clicked_or_restarted() {
+    let (mut sim, plugin, agent) = with_agent();
+    sim.host.open_link("agentty://plugin/probe/a%20b?x=1").unwrap();
+    let event = &sim.events(plugin, "url/open")[0];
+    assert_eq!(
+        json!([event["path"], event["query"], event["url"]]),
+        json!(["a b", {"x": "1"}, "agentty://plugin/probe/a%20b?x=1"])
+    );
+    sim.host.restart_plugin("probe").unwrap();
+    sim.host.open_link("postern://open/probe").unwrap();
+    sim.host.panel_event(UiEvent { element: "b".into(), event: "click", ..UiEvent::default() });
+    let plugin = sim.run_of("probe");
+    sim.pass(59_999);
+    for method in ["terminal/send", "pane/open"] {
+        assert_eq!(sim.call(plugin, method, json!({"text": "x"}))["error"]["code"], -32001);
+    }
+    for target in ["active", "pane", "workspace", "newWorkspace", "newTab", "split", "own"] {
+        let params = json!({"text": "x", "target": target, "paneId": 2, "workspaceId": 1});
+        assert_eq!(sim.call(plugin, "prompt/inject", params)["result"], json!({"status": "asked"}));
+    }
+    assert_eq!((sim.typed(agent).as_str(), sim.commands.len()), ("", 2));
+    sim.pass(1);
+    assert_eq!(inject(&mut sim, plugin, agent, "x")["result"]["status"], "sent");
+}
+
+#[test]
+fn a_prompt_link_always_asks_and_does_not_submit() {
+    let mut sim = Sim::default();
+    assert!(sim.host.open_link("postern://prompt?text=+").is_err());
+    sim.host.open_link("postern://prompt?text=hi&file=/n.md&cwd=relative&agent=codex").unwrap();
+    sim.settle();
+    let Question::SendTo { prompt, .. } = &sim.host.dialogs()[0].question else { panic!() };
+    assert_eq!(
+        (prompt.text.as_str(), prompt.submit, prompt.agent, &prompt.folder),
+        ("hi\n\nfrom the file", false, Some(Agent::Codex), &None)
+    );
+}

@@ -1,0 +1,129 @@
+//! Attaching and detaching, and the state that the terminal is left in.
+
+use crate::{attached, world};
+use postern_testkit::{Screen, World, eventually, signal};
+use rustix::process::Signal;
+use std::io::{Read, Write};
+
+/// Postern run from a shell that checks the terminal afterwards. Returns the client's pid too.
+fn from_a_shell(world: &World) -> (Screen, i32) {
+    let script = "before=$(stty -g); flags=$(grep flags /proc/self/fdinfo/0)
+        sh -c 'echo $$ >pid; exec postern'; echo \"exit $?\"; read line
+        [ \"$before $flags\" = \"$(stty -g) $(grep flags /proc/self/fdinfo/0)\" ] && echo \"usable $line\"; cat";
+    let mut command = world.program("sh");
+    command.args(["-c", script]);
+    let screen = Screen::spawn(command, 80, 24);
+    screen
+        .sees("0:bash")
+        .send("printf '\\e[?1003h\\e[>31u\\e[4 qready'\r")
+        .until("the pane's modes", |terminal| terminal.modes().kitty_flags == 31);
+    (screen, std::fs::read_to_string(world.path("pid")).unwrap().trim().parse().unwrap())
+}
+
+#[test]
+fn however_it_ends_the_terminal_is_left_usable() {
+    type Ending = fn(&World, &Screen, i32);
+    let endings: [(&str, Ending); 6] = [
+        ("[detached]\nexit 0", |_, screen, _| _ = screen.prefix("d")),
+        ("[exited]\nexit 0", |_, screen, _| _ = screen.prefix("xy")),
+        ("[stopped]\nexit 0", |world, _, _| drop(world.run(&["stop"]))),
+        ("[detached]\nexit 0", |_, _, client| signal(client, Signal::TERM)),
+        ("ended unexpectedly", |world, _, _| world.kill_server()),
+        ("", |_, _, client| signal(client, Signal::KILL)),
+    ];
+    for (said, end) in endings {
+        let world = world();
+        let (screen, client) = from_a_shell(&world);
+        end(&world, &screen, client);
+        screen.until("the modes to be reset", |terminal| *terminal.modes() == postern_vt::Modes::default()).sees(said);
+        eventually("line mode", || screen.pty().is_in_line_mode().then_some(()));
+        screen.send("typed\r").sees("usable typed");
+    }
+}
+
+#[test]
+fn programs_go_on_while_detached_and_follow_the_size() {
+    let (world, screen) = attached();
+    screen.send("x=41\r").prefix("d").closes();
+    world.enter("1", "echo $((x+1)) while away");
+    let screen = world.attach_with(&[], 100, 30);
+    screen.sees("42 while away").send("stty size\r").sees("29 100");
+    screen.resize(60, 20);
+    screen
+        .until("the status row", |terminal| terminal.row(19).text().contains("0:bash"))
+        .send("stty size\r")
+        .sees("19 60");
+}
+
+#[test]
+fn the_latest_active_client_sets_the_size_and_each_may_show_its_own_workspace() {
+    let (world, first) = attached();
+    let second = world.attach_with(&[], 100, 30);
+    second.send("stty size\r").sees("29 100");
+    first.sees("29 100").send("stty size\r").sees("23 80");
+    let third = world.attach_with(&["--workspace", "other"], 50, 10);
+    third.sees(" other ").send("stty size\r").sees("9 50");
+    first.send("echo still $((1+1))\r").sees("still 2").sees(" main ");
+    assert!(!third.text().contains("still"));
+}
+
+#[test]
+fn a_stalled_or_dropped_client_holds_up_nobody() {
+    let (world, stalled) = attached();
+    let (dropped, live) = (world.attach(), world.attach());
+    stalled.stall(true);
+    drop(dropped);
+    live.send(
+        "for i in $(seq 300); do head -c 1500 /dev/urandom | base64; sleep 0.004; done; echo finished $((1+1))\r",
+    )
+    .sees("finished 2");
+    stalled.stall(false);
+    stalled.sees("finished 2");
+    assert!(stalled.raw().len() < live.raw().len());
+}
+
+#[test]
+fn the_ssh_agent_follows_the_latest_login() {
+    let world = world();
+    for (login, first) in [("one", true), ("two", false)] {
+        let mut command = world.postern(&[]);
+        command.env("SSH_AUTH_SOCK", world.write(login, format!("agent {login}\n")));
+        let screen = Screen::spawn(command, 80, 24);
+        screen
+            .sees(if first { "$" } else { "agent one" })
+            .send("cat \"$SSH_AUTH_SOCK\"\r")
+            .sees(&format!("agent {login}"))
+            .prefix("d")
+            .closes();
+    }
+}
+
+#[test]
+fn a_client_of_another_version_is_told_so_and_harms_nothing() {
+    let (world, screen) = attached();
+    for hello in [r#"{"id":0,"method":"hello","params":{"version":"99.0.0","role":{"Future":[]}}}"#, "\u{0}garbage"] {
+        let (mut stream, mut answer) =
+            (postern_os::socket::connect(&world.home().join("run"), "owner.sock").unwrap(), String::new());
+        stream.write_all(format!("{hello}\n").as_bytes()).and_then(|()| stream.read_to_string(&mut answer)).unwrap();
+        assert!(
+            answer.contains("the running server is Postern 0.")
+                && answer.contains(&format!("kill {}", world.server().unwrap())),
+            "{answer}"
+        );
+    }
+    screen.send("echo alive $((1+1))\r").sees("alive 2");
+}
+
+#[test]
+fn mistakes_on_the_command_line_name_their_cause() {
+    let world = world();
+    assert!(world.fails(&["pane", "list"]).contains("no server is running"));
+    assert!(world.fails(&[]).contains("needs a terminal"));
+    Screen::spawn(world.postern(&["--", "no-such-program"]), 120, 5)
+        .sees("no-such-program: cannot start the pane's program: No such file");
+    world.tab("cat");
+    assert!(world.fails(&["pane", "read", "9"]).contains("no such pane"));
+    assert!(world.fails(&["tab", "new", "--", "/etc/passwd"]).contains("Permission denied"));
+    assert!(world.fails(&["pane", "wait", "1", "--status", "idle", "--timeout", "0.1"]).contains("status is shell"));
+    assert_eq!(world.list(&["pane", "list"]).len(), 1);
+}

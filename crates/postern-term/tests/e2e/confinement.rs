@@ -1,0 +1,164 @@
+//! A probe plugin tries each door, on files, sockets and processes that the test made.
+
+use crate::attached;
+use crate::plugins::go;
+use postern_testkit::World;
+use serde_json::json;
+use std::net::{TcpListener, UdpSocket};
+use std::os::unix::net::{UnixDatagram, UnixListener};
+
+const PROBE: &str = r#"
+import ctypes, fcntl, socket, subprocess, termios
+from socket import AF_INET, AF_UNIX, SOCK_DGRAM
+libc = ctypes.CDLL(None, use_errno=True)
+def syscall(*arguments):
+    if libc.syscall(*arguments) < 0: raise OSError()
+def shell(command): subprocess.run(['sh', '-c', command], check=True, stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+def inject():
+    fcntl.ioctl(os.open(TTY, os.O_RDONLY | os.O_NOCTTY), termios.TIOCGWINSZ, b'12345678')
+def stray(): [os.fstat(number) for number in range(3, 64) if not libc.fcntl(number, 1)][0]
+data = os.environ['AGENTTY_PLUGIN_DATA']
+doors = {
+    'own-read': lambda: open('main.py').read(),
+    'data': lambda: (os.makedirs(data + '/a/b', exist_ok=True), open(data + '/a/f', 'w').write('x'), os.rename(data + '/a/f', data + '/f')),
+    'child': lambda: shell('echo | cat'),
+    'own-write': lambda: open('new', 'w'),
+    'read': lambda: open(HOME + '/private/secret').read(),
+    'list': lambda: os.listdir(HOME + '/private'),
+    'child-read': lambda: shell(f'cat {HOME}/private/secret'),
+    'write': lambda: open(HOME + '/private/new', 'w'),
+    'truncate': lambda: os.close(os.open(HOME + '/private/spare', os.O_RDONLY | os.O_TRUNC)),
+    'chmod': lambda: os.chmod(HOME + '/private/secret', 0o644),
+    'times': lambda: os.utime(HOME + '/private/secret'),
+    'grants': lambda: open(STATE + '/plugins.json').read(),
+    'state-write': lambda: open(STATE + '/planted', 'w'),
+    'proc': lambda: open(f'/proc/{VICTIM}/environ').read(),
+    'signal': lambda: os.kill(VICTIM, 0),
+    'tty': inject,
+    'unix': lambda: socket.socket(AF_UNIX).connect(HOME + '/private/stream'),
+    'unix-pair': lambda: socket.socketpair(AF_UNIX, SOCK_DGRAM)[0].sendto(b'x', HOME + '/private/datagram'),
+    'tcp': lambda: socket.create_connection(('127.0.0.1', TCP)),
+    'udp': lambda: socket.socket(AF_INET, SOCK_DGRAM).sendto(b'x', ('127.0.0.1', UDP)),
+    'io_uring': lambda: syscall(425, 1, ctypes.create_string_buffer(120)),
+    'namespace': lambda: shell('unshare --user true'),
+    'environment': lambda: os.environ['SECRET'],
+    'stray-descriptor': stray,
+}
+def opens(door):
+    try: door(); return True
+    except (OSError, LookupError, subprocess.CalledProcessError): return False
+def go():
+    try: fcntl.ioctl(0, termios.TIOCSTI, b'x')
+    except OSError as error: log('tiocsti', error.errno)
+    log('open:', *[name for name, door in doors.items() if opens(door)], ':end')
+"#;
+
+/// The doors that the plugin's next run finds open.
+fn open_doors(world: &World) -> String {
+    let before = world.run(&["plugin", "logs", "probe"]).matches(":end").count();
+    go(world, "probe");
+    let log = postern_testkit::eventually("the report", || {
+        Some(world.run(&["plugin", "logs", "probe"])).filter(|log| log.matches(":end").count() > before)
+    });
+    log.rsplit("open: ").next().unwrap().split(" :end").next().unwrap().to_owned()
+}
+
+#[test]
+fn each_door_is_shut_by_default_and_opens_only_as_granted() {
+    let (world, screen) = attached();
+    ["private/secret", "private/spare"].iter().for_each(|name| drop(world.write(name, "secret")));
+    let (tcp, udp) = (TcpListener::bind("127.0.0.1:0").unwrap(), UdpSocket::bind("127.0.0.1:0").unwrap());
+    let _unix = (
+        UnixListener::bind(world.path("private/stream")).unwrap(),
+        UnixDatagram::bind(world.path("private/datagram")).unwrap(),
+    );
+    let targets = json!([
+        world.at(""),
+        world.home(),
+        screen.pid(),
+        screen.pty().name,
+        tcp.local_addr().unwrap().port(),
+        udp.local_addr().unwrap().port()
+    ]);
+    let code = format!("HOME, STATE, VICTIM, TTY, TCP, UDP = {targets}\n{PROBE}");
+    world.install("probe", json!({}), &code);
+    assert_eq!(open_doors(&world), "own-read data child");
+    world.logs("probe", "tiocsti 1\n");
+    for (allow, opened) in [
+        (&["--read", "private"][..], "read list child-read"),
+        (&["--write", "."], "read list child-read write"),
+        (&["--network"], "read list child-read write tcp udp"),
+        (&["--reset"], ""),
+    ] {
+        world.run(&[&["plugin", "allow", "probe"], allow].concat());
+        assert_eq!(open_doors(&world), format!("own-read data child {opened}").trim_end(), "{allow:?}");
+    }
+    assert!(
+        world
+            .fails(&["plugin", "allow", "probe", "--read", world.home().to_str().unwrap()])
+            .contains("Postern's own files")
+    );
+    let folder = world.plugin_folder(
+        "probe",
+        json!({"sandbox": {"read": ["/"], "write": ["~/private"], "network": true}}),
+        &code,
+    );
+    let card = world.run(&["plugin", "install", "--yes", &folder]);
+    assert!(
+        card.contains("• Read /\n") && card.contains("Read and change ~/private") && card.contains("Use the network"),
+        "{card}"
+    );
+    assert_eq!(open_doors(&world), "own-read data child read list child-read write tcp udp");
+    // With full access the same probe gets through, so each refusal above was the sandbox's.
+    world.run(&["plugin", "install", "--yes", "--full-access", &folder]);
+    let all = "own-read data child own-write read list child-read write truncate chmod times grants state-write proc signal tty unix unix-pair tcp udp";
+    assert!(open_doors(&world).starts_with(all));
+}
+
+#[test]
+fn a_refused_plugins_log_says_how_to_widen_the_sandbox() {
+    let (world, _screen) = attached();
+    world.install("reader", json!({}), &format!("def go(): open({:?})", world.write("file", "")));
+    go(&world, "reader");
+    world.logs("reader", "postern plugin allow reader --read PATH");
+}
+
+#[test]
+fn no_symlink_leads_the_host_or_a_grant_out_of_a_plugins_folders() {
+    let (world, _screen) = attached();
+    let secret = world.write("private/secret.json", r#"{"k":"SECRET"}"#);
+    world.write("shared/inner/file", "");
+    let code = format!(
+        "import shutil
+def go():
+    os.symlink({secret:?}, os.environ['AGENTTY_PLUGIN_DATA'] + '/storage.json.new')
+    os.rename(os.environ['AGENTTY_PLUGIN_DATA'] + '/storage.json.new', os.environ['AGENTTY_PLUGIN_DATA'] + '/storage.json')
+    log(call('storage/get', key='k'), call('storage/set', key='k', value='mine'))
+    inner = os.environ['HOME'] + '/shared/inner'
+    if not os.path.islink(inner):
+        shutil.rmtree(inner); os.symlink({:?}, inner); return log('planted')
+    try: log(open({secret:?}).read())
+    except OSError: log('still shut')",
+        world.at("private")
+    );
+    world.install("sly", json!({"sandbox": {"write": ["~/shared"], "read": ["~/shared/inner"]}}), &code);
+    go(&world, "sly");
+    world.logs("sly", "planted");
+    world.run(&["plugin", "restart", "sly"]);
+    go(&world, "sly");
+    assert!(!world.logs("sly", "still shut").contains("SECRET"));
+    assert_eq!(std::fs::read_to_string(&secret).unwrap(), r#"{"k":"SECRET"}"#);
+    let main = world.home().join("plugins/sly/main.py");
+    std::fs::remove_file(&main).and_then(|()| std::os::unix::fs::symlink(&secret, &main)).unwrap();
+    world.prints(&["plugin", "list"], "leads out of its folder");
+}
+
+#[test]
+fn a_runtime_behind_a_version_managers_shim_works() {
+    let (world, screen) = attached();
+    assert!(world.program("python3").args(["-m", "venv", "--without-pip", ".versions/3"]).status().unwrap().success());
+    world.write("bin/python3", format!("#!/bin/sh\nexec {} \"$@\"\n", world.at(".versions/3/bin/python3")));
+    world.install("demo", json!({}), "def go():\n import ssl, sqlite3, multiprocessing, asyncio\n asyncio.run(asyncio.sleep(0))\n call('ui/notify', message=sys.prefix[-11:])");
+    go(&world, "demo");
+    screen.sees("demo: .versions/3");
+}

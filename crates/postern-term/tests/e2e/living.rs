@@ -1,0 +1,168 @@
+//! Tabs, panes, scrollback and the config, by keys, mouse and palette.
+
+use crate::{attached, world};
+use base64::Engine;
+use postern_testkit::{Screen, eventually};
+use serde_json::json;
+
+fn copies(screen: &Screen, text: &str) {
+    screen.receives(&format!("\x1b]52;c;{}\x07", base64::prelude::BASE64_STANDARD.encode(text)));
+}
+
+#[test]
+fn tmuxs_keys_do_what_they_do_in_tmux() {
+    let (world, screen) = attached();
+    screen.send("mkdir sub && cd sub && echo in $((1+1))\r").sees("in 2");
+    screen.prefix("%").sees("│$").send("echo right ${PWD##*/}\r").sees("│right sub");
+    screen.prefix("\"").sees("├─").prefix("z").sees("[zoom]").loses("right sub").prefix("z").sees("right sub");
+    screen.prefix("!").sees("1:bash").prefix(",").send("\x15build\r").sees("1:build").prefix("<").sees("0:build");
+    screen.prefix("c").sees("2:bash").prefix("1").sees("right sub").prefix("\x1b[D").prefix("}").sees("│in 2");
+    screen
+        .prefix("q")
+        .sees("0: pane 2")
+        .send("0")
+        .prefix("x")
+        .sees("Close pane 2? (y/n)")
+        .send("n")
+        .prefix("xy")
+        .loses("right sub");
+    screen.prefix("&y").loses("2:bash").prefix("Nplay\r").sees(" play ").prefix("$\x15fun\r").sees(" fun ");
+    screen.prefix("smain\r").sees("0:build").prefix("wbuild\r").prefix(".").sees(" fun ").sees("1:build");
+    screen.send("cat -v\r").sees("1:build").prefix("\x02").send("\r").sees("^B");
+    assert_eq!(world.list(&["pane", "list"]).len(), 3);
+}
+
+#[test]
+fn the_mouse_focuses_resizes_and_switches() {
+    let (world, screen) = attached();
+    screen.send("echo left\r").prefix("%").sees("│$").click("left").send("echo again $POSTERN_PANE\r").sees("again 1");
+    screen
+        .send("\x1b[<0;41;9M\x1b[<32;21;9M\x1b[<0;21;9m")
+        .until("the divider", |terminal| terminal.row(8).cell(20).char() == Some('│'));
+    world.tab("echo other; cat");
+    screen
+        .sees("other")
+        .click("0:bash")
+        .sees("again 1")
+        .send("\x1b[<2;5;5M\x1b[<2;5;5m")
+        .sees("Commands")
+        .click("Split down")
+        .sees("─┤");
+}
+
+#[test]
+fn scrollback_is_searched_selected_and_copied_with_wrapped_lines_whole() {
+    let (_world, screen) = attached();
+    let long = format!("Needle {}end", "wrapped ".repeat(20));
+    screen.send("echo Need''le $(yes wrapped | head -20) end; seq 500\r").sees("499\n500\n$");
+    screen.send("\x1b[<64;5;5M").sees(" 3/").send("\x1b[<65;5;5M").loses(" 0/").sees("C-b ?");
+    screen.resize(50, 24);
+    screen
+        .until("the resize", |terminal| terminal.row(23).text().ends_with("for help"))
+        .prefix("[")
+        .send("?needle\r")
+        .sees("Needle wrapped")
+        .send("Vy");
+    copies(&screen, &long);
+    screen.prefix("[").send("2k0v$jy");
+    copies(&screen, "499\n500");
+    screen
+        .send("cat\r")
+        .prefix("]")
+        .sees("499\n499\n500")
+        .send("\x03clear; echo one /a/path.txt three\r")
+        .sees("one /a/path.txt three\n$");
+    screen.click("path").click("path");
+    copies(&screen, "/a/path.txt");
+    screen.send("\x1b[<0;2;1M\x1b[<32;6;1M\x1b[<0;6;1m");
+    copies(&screen, "ne /a");
+}
+
+#[test]
+fn the_config_reloads_live_and_a_mistake_keeps_the_last_good_one() {
+    let (world, screen) = attached();
+    let config = "\u{feff}prefix = \"C-a\"\r\nshell = [\"sh\", \"-c\", \"echo my shell; seq 99; cat\"]\r\nhistory = 5\r\nmouse = false\r\n\
+                  [colors]\r\naccent = \"#010203\"\r\n[keys]\r\n\"|\" = \"split-right\"\r\n\"%\" = \"none\"\r\n[root-keys]\r\n\"M-t\" = \"new-tab\"\r\n";
+    world.write(world.home().join("config.toml"), config);
+    screen.sees("config.toml reloaded").until("the new settings", |terminal| {
+        terminal.modes().mouse == postern_vt::MouseMode::Off
+            && terminal.row(23).cell(0).style.bg() == postern_vt::Color::Rgb(1, 2, 3)
+    });
+    world.write(world.home().join("config.toml"), config.replace("split-right", "split-sideways"));
+    screen.sees("config.toml, line 8: \"split-sideways\" is not an action");
+    screen.send("\x01?split").sees("C-a |").loses("C-a %").send("\x03\x1bt").sees("99");
+    assert_eq!(world.run(&["pane", "read", "--history"]).lines().count(), 22 + 5);
+}
+
+#[test]
+fn after_a_crash_or_a_stop_the_layout_comes_back_and_no_command_or_grant() {
+    let (world, screen) = attached();
+    world.write("é dir/x", "");
+    screen
+        .send("cd 'é dir'; postern ask demo notify\r")
+        .choose("Allow once")
+        .sees("granted")
+        .prefix("%")
+        .prefix(",\x15named\r");
+    world.tab("echo ran >>runs; cat");
+    eventually("the layout to be saved", || {
+        std::fs::read_to_string(world.home().join("layout.json"))
+            .ok()
+            .filter(|saved| saved.matches("focus").count() == 2)
+    });
+    world.kill_server();
+    for _ in 0..2 {
+        let screen = world.attach();
+        screen.sees("0:named").sees("1:bash");
+        let folders: Vec<_> = world.list(&["pane", "list"]).iter().map(|pane| pane["cwd"].clone()).collect();
+        assert_eq!(json!(folders), json!([world.at("é dir"), world.at("é dir"), world.at("").trim_end_matches('/')]));
+        assert!(world.list(&["grants", "list"]).is_empty());
+        world.run(&["stop"]);
+    }
+    assert_eq!(std::fs::read_to_string(world.path("runs")).unwrap(), "ran\n");
+}
+
+#[test]
+fn scripts_open_read_type_and_close_from_outside() {
+    let world = world();
+    assert_eq!(world.run(&["tab", "new"]), "1");
+    assert_eq!(world.run(&["pane", "split", "--right", "--background", "--", "sh", "-c", "seq 100; read x"]), "2");
+    world.enter("1", "echo $TERM $(command -v postern)");
+    world.prints(&["pane", "read"], "xterm-256color");
+    assert!(world.prints(&["pane", "read", "2", "--history"], "100").starts_with("1\n2\n"));
+    let expected = json!({"id": 2, "kind": "shell", "tool": "shell", "status": "shell", "running": true, "title": "sh", "cwd": world.at("").trim_end_matches('/'), "sessionId": null});
+    eventually("pane 2's description", || (world.list(&["pane", "list"])[1] == expected).then_some(()));
+    let waiting = world
+        .postern(&["pane", "wait", "2", "--status", "exited"])
+        .stdout(std::process::Stdio::piped())
+        .spawn()
+        .unwrap();
+    world.prints(&["audit"], "pane/wait");
+    world.run(&["pane", "close", "2"]);
+    assert_eq!(waiting.wait_with_output().unwrap().stdout, b"exited\n");
+}
+
+#[test]
+fn doctor_completions_and_the_man_page() {
+    let (world, screen) = attached();
+    screen.resize(160, 24);
+    world.enter("1", "postern doctor");
+    screen.sees("they reach a Postern").sees("Landlock").sees("layout");
+    world.write(world.home().join("config.toml"), "\n\nprefx = 1");
+    let report =
+        String::from_utf8(world.postern(&["doctor"]).stdin(std::process::Stdio::null()).output().unwrap().stdout)
+            .unwrap();
+    assert!(report.contains("PROBLEM  config") && report.contains("line 3: unknown field `prefx`"), "{report}");
+    let completions = world.write("completions", world.run(&["completions", "bash"]));
+    let offered = world
+        .program("bash")
+        .args([
+            "-c",
+            &format!(
+                ". {completions}; COMP_WORDS=(postern gr); COMP_CWORD=1; _postern postern gr postern; echo $COMPREPLY"
+            ),
+        ])
+        .output();
+    assert_eq!(offered.unwrap().stdout, b"grants\n");
+    assert!(world.run(&["man"]).contains(".SS \"postern plugin install\""));
+}

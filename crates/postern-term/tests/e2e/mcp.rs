@@ -1,0 +1,138 @@
+//! `postern mcp` under the official SDK's client.
+
+use crate::{attached, in_repository};
+use postern_testkit::{Sshd, World};
+use serde_json::{Value, json};
+use std::fs::File;
+use std::io::{BufRead, BufReader, Write};
+
+struct Client {
+    calls: File,
+    results: BufReader<File>,
+}
+
+impl Client {
+    /// `launch` is given the shell command that runs the client.
+    fn start(world: &World, launch: impl FnOnce(&str)) -> Self {
+        assert!(world.program("mkfifo").args(["calls", "results"]).status().unwrap().success());
+        assert!(
+            std::path::Path::new(&in_repository("crates/postern-term/tests/node")).join("node_modules").exists(),
+            "run scripts/test, which installs the SDK"
+        );
+        launch(&format!("node {} calls results", in_repository("crates/postern-term/tests/node/client.mjs")));
+        Self {
+            results: BufReader::new(File::open(world.path("results")).unwrap()),
+            calls: File::create(world.path("calls")).unwrap(),
+        }
+    }
+
+    fn send(&mut self, call: Value) -> &mut Self {
+        writeln!(self.calls, "{call}").unwrap();
+        self
+    }
+
+    fn result(&mut self) -> Value {
+        let mut line = String::new();
+        self.results.read_line(&mut line).unwrap();
+        serde_json::from_str(&line).unwrap()
+    }
+
+    fn text(&mut self) -> String {
+        let result = self.result();
+        format!(
+            "{}{}",
+            if result["isError"] == true { "error: " } else { "" },
+            result["content"][0]["text"].as_str().unwrap()
+        )
+    }
+
+    fn tools(&mut self) -> Vec<String> {
+        self.send(Value::Null).result()["tools"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|tool| tool["name"].as_str().unwrap().into())
+            .collect()
+    }
+}
+
+#[test]
+fn each_tool_is_behind_its_capability() {
+    let (world, screen) = attached();
+    world.write("bin/claude", include_str!("../fixtures/agent.py"));
+    let mut client = Client::start(&world, |command| world.enter("1", command));
+    assert_eq!(
+        client.tools().join(" "),
+        "list_panes read_pane wait_for_pane prompt_agent read_conversation type_in_pane open_pane close_pane"
+    );
+    let mut call = |call: Value, capability: &str, button: &str| {
+        client.send(call);
+        if !capability.is_empty() {
+            screen.sees("mcp wants to use Postern").sees("client.mjs").sees(capability).choose(button);
+        }
+        client.text()
+    };
+    assert_eq!(
+        call(json!(["open_pane", {"command": ["claude"], "split": "right"}]), " run", "Allow once"),
+        r#"{"paneId":2}"#
+    );
+    screen.sees("ready");
+    assert!(call(json!(["list_panes", {}]), "workspace.read", "Allow once").contains(r#""kind":"claude""#));
+    assert!(
+        call(json!(["prompt_agent", {"paneId": 2, "text": "hi there"}]), "prompt.inject", "Allow once")
+            .contains("sent")
+    );
+    assert!(call(json!(["wait_for_pane", {"paneId": 2}]), "", "").contains("finished"));
+    assert_eq!(call(json!(["read_pane", {"paneId": 2}]), "screen.read", "Allow once"), "ready\nanswered 'hi there'");
+    assert!(
+        call(json!(["read_conversation", {"paneId": 2}]), "session.read", "Allow once").contains("You said hi there")
+    );
+    assert_eq!(
+        call(json!(["type_in_pane", {"paneId": 2, "text": "x"}]), "shell.type", "Deny"),
+        "error: the user did not allow shell.type"
+    );
+    assert_eq!(call(json!(["close_pane", {"paneId": 2}]), "", ""), "null");
+}
+
+#[test]
+fn a_script_on_a_server_and_an_installed_plugin_become_tools() {
+    let (world, screen) = attached();
+    let sshd = Sshd::start(&world, "far");
+    let fields =
+        json!({"permissions": ["mcp.tools"], "contributes": {"tools": [{"name": "add", "description": "Adds."}]}});
+    world.install("sums", fields, "on('tools/call', 'add')(lambda params: sum(params['arguments']['numbers']))");
+    let mut client = Client::start(&world, |command| world.enter("1", command));
+    assert_eq!(client.tools()[8..], ["sums__add"]);
+    let far = world.tab(&format!("exec ssh -tF ssh.config far {}", in_repository("examples/disk_tool.py")));
+    screen
+        .sees("REMOTE")
+        .sees("Offer tools to your agents")
+        .choose("Allow once")
+        .sees("Your agents now have")
+        .prefix("p");
+    let listed = client.send(Value::Null).result();
+    assert!(
+        listed["changes"].as_u64() > Some(0)
+            && listed["tools"][9]["description"].as_str().unwrap().contains(&sshd.address),
+        "{listed}"
+    );
+    client.send(json!(["disk__free_space", {"path": "/"}]));
+    screen.sees("Use the tools that your plugins offer").choose("Allow once");
+    assert!(client.text().ends_with("MiB free under /"));
+    assert!(client.send(json!(["disk__free_space", {"path": "/nowhere"}])).text().starts_with("error: "));
+    assert_eq!(client.send(json!(["sums__add", {"numbers": [40, 2]}])).text(), "42");
+    world.run(&["pane", "close", &far]);
+    assert_eq!(client.tools()[8..], ["sums__add"]);
+}
+
+#[test]
+fn an_agent_outside_every_pane_is_not_the_owner() {
+    let (world, screen) = attached();
+    let mut process = None;
+    let mut client = Client::start(&world, |command| process = world.program("sh").args(["-c", command]).spawn().ok());
+    client.send(json!(["read_pane", {"paneId": 1}]));
+    screen.sees("UNIDENTIFIED").sees("panes.read").choose("Deny");
+    assert!(client.text().starts_with("error: "));
+    drop(client);
+    assert!(process.unwrap().wait().unwrap().success());
+}

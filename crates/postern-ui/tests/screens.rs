@@ -1,0 +1,259 @@
+//! The client's screen and input, on a simulated host. `UPDATE=1` rewrites the snapshots.
+#![allow(clippy::disallowed_methods)]
+
+use postern_core::{CallerId, PluginKey};
+use postern_testkit::output::{rows, seeded, terminal};
+use postern_testkit::sim::Sim;
+use postern_trust::PaneId;
+use postern_ui::{Config, Features, Ui};
+use postern_vt::input::Decoder;
+use postern_vt::{Size, Terminal};
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+struct User {
+    sim: Sim,
+    ui: Ui,
+    terminal: Terminal,
+}
+
+impl User {
+    fn new(cols: u16, rows: u16) -> Self {
+        let ui = Ui::new(Size::new(cols, rows), Features::guess("xterm-256color", ""), Default::default(), false);
+        Self { sim: Sim::default(), ui, terminal: terminal(cols, rows, "") }
+    }
+
+    fn screen(&mut self) -> String {
+        let mut bytes = Vec::new();
+        self.sim.settle();
+        self.ui.sync(&mut self.sim.host, true);
+        self.ui
+            .workspace()
+            .into_iter()
+            .for_each(|workspace| self.sim.host.resize(workspace, self.ui.pane_area(&self.sim.host)));
+        self.ui.draw(&self.sim.host, false, &mut bytes);
+        self.ui.presented(&mut self.sim.host);
+        self.terminal.feed(&bytes);
+        rows(&self.terminal).join("\n") + "\n"
+    }
+
+    fn types(&mut self, keys: &str) -> String {
+        let (mut decoder, mut inputs) = (Decoder::default(), Vec::new());
+        decoder.feed(keys.as_bytes(), &mut inputs);
+        decoder.give_up(&mut inputs);
+        for input in inputs {
+            self.screen();
+            self.ui.input(&mut self.sim.host, input);
+        }
+        self.screen()
+    }
+
+    fn clicks(&mut self, text: &str) -> String {
+        let screen = self.screen();
+        let (y, line) = screen
+            .lines()
+            .enumerate()
+            .find(|(_, line)| line.contains(text))
+            .unwrap_or_else(|| panic!("no {text:?} in\n{screen}"));
+        self.types(&format!("\x1b[<0;{};{}M", line[..line.find(text).unwrap()].chars().count() + 1, y + 1))
+    }
+
+    fn waits(&mut self, milliseconds: u64) -> String {
+        self.screen();
+        self.sim.pass(milliseconds);
+        self.screen()
+    }
+
+    fn with_panel(cols: u16, rows: u16, tree: Value) -> (Self, CallerId) {
+        let mut user = Self::new(cols, rows);
+        let plugin = user.sim.plugin("demo", json!({"permissions": ["prompt.inject"]}));
+        user.sim.host.open_panel(&PluginKey::Installed("demo".into())).unwrap();
+        assert_eq!(user.sim.call(plugin, "ui/setPanel", json!({"tree": tree}))["error"], Value::Null);
+        (user, plugin)
+    }
+
+    fn events(&mut self, plugin: CallerId) -> Value {
+        let without_context = |mut event: Value| event.as_object_mut().unwrap().remove("context").map(|_| event);
+        self.sim.events(plugin, "ui/event").into_iter().filter_map(without_context).collect()
+    }
+}
+
+#[track_caller]
+fn assert_snapshot(name: &str, screen: &str) {
+    let file = format!("{}/tests/snapshots/{name}.txt", env!("CARGO_MANIFEST_DIR"));
+    if std::env::var_os("UPDATE").is_some() {
+        std::fs::write(&file, screen).unwrap();
+    }
+    assert!(std::fs::read_to_string(file).unwrap() == screen, "{name} now looks like this:\n{screen}");
+}
+
+fn every_node() -> Value {
+    serde_json::from_str(include_str!("every_node.json")).unwrap()
+}
+
+#[test]
+fn the_popup_takes_answers_from_400_ms_and_waits_a_second_after_typing() {
+    let mut user = User::new(80, 24);
+    user.types("x");
+    user.sim.fuzzball(PaneId(1), "ph;id=1,name=hello,caps=notify+screen.read");
+    assert!(!user.waits(999).contains("Deny"));
+    assert_snapshot("popup", &user.waits(1));
+    user.waits(399);
+    assert!(user.types("\r").contains("Deny"));
+    user.waits(1);
+    user.types("y");
+    user.waits(399);
+    assert!(user.types("\r").contains("Deny"), "a letter starts the wait again");
+    user.waits(1);
+    assert!(!user.types("\r").contains("Deny"));
+    assert!(user.sim.typed(PaneId(1)).contains("denied by the user"));
+}
+
+#[test]
+fn a_dialogs_wait_starts_when_it_has_reached_the_terminal() {
+    let mut user = User::new(80, 24);
+    user.sim.fuzzball(PaneId(1), "ph;id=1,name=hello");
+    user.ui.sync(&mut user.sim.host, true);
+    user.ui.draw(&user.sim.host, false, &mut Vec::new());
+    user.sim.pass(5000);
+    user.types("\r");
+    assert_eq!(user.sim.host.dialogs().len(), 1);
+}
+
+#[test]
+fn a_remote_request_for_everything_must_be_read_to_its_end() {
+    let mut user = User::new(80, 24);
+    user.sim.set_program(PaneId(1), "ssh host");
+    user.sim.fuzzball(PaneId(1), &format!("ph;id=1,name=hello,caps={}", postern_trust::Caps::ALL.names().join("+")));
+    assert_snapshot("remote", &user.waits(400));
+    assert!(user.types("\x1b[C\x1b[F\r").contains("more lines to read"));
+    assert!(user.types("\x1b[6~").contains("Download models"));
+    assert!(!user.types("\r").contains("Deny"));
+}
+
+#[test]
+fn send_to_shows_the_whole_text() {
+    let (mut user, plugin) = User::with_panel(80, 24, json!({"type": "divider"}));
+    user.sim.host.close_panel();
+    let text = format!("!first\u{202e}\n{}last line", "middle\n".repeat(5000));
+    user.sim.call(plugin, "prompt/inject", json!({"text": text, "title": "Two\nlines"}));
+    assert_snapshot("send_to", &user.waits(400));
+    assert!(user.types("\x1b[F").contains("▌ last line"));
+}
+
+#[test]
+fn the_panel_draws_every_type_of_node() {
+    assert_snapshot("every_node", &User::with_panel(120, 92, every_node()).0.screen());
+}
+
+#[test]
+fn each_control_raises_the_protocols_event() {
+    let (mut user, plugin) = User::with_panel(120, 92, every_node());
+    for (clicks, keys, expected) in [
+        (&["Save"][..], "", json!({"element": "save", "event": "click"})),
+        (&["Export"], "pdf\r", json!({"element": "export", "event": "select", "value": "p"})),
+        (&["Off"], "", json!(null)),
+        (&["Dark mode"], "", json!({"element": "dark", "event": "change", "value": false})),
+        (&["I agree"], "", json!({"element": "agree", "event": "change", "value": true})),
+        (&["Large"], "", json!({"element": "size", "event": "change", "value": "l"})),
+        (&["Pick one", "Pear"], "", json!({"element": "fruit", "event": "change", "value": "pear"})),
+        (&["Second item"], "", json!({"element": "list", "event": "select", "item": "b"})),
+        (&["[Delete]"], "", json!({"element": "list", "event": "action", "item": "a", "action": "delete"})),
+        (&["[↓]"], "", json!({"element": "flow", "event": "move", "item": "s1", "value": "s2"})),
+        (&["[+]"], "\r", json!({"element": "flow", "event": "insert", "item": "s1", "value": "step"})),
+        (
+            &["Logs"],
+            "\t\r",
+            json!([{"element": "tabs", "event": "change", "value": "logs"}, {"element": "tabs", "event": "close", "value": "logs"}]),
+        ),
+        (
+            &["beta"],
+            "\x1b[A ",
+            json!([{"element": "table", "event": "select", "item": "r2"}, {"element": "table", "event": "select", "item": "r1"}]),
+        ),
+        (&["[×]"], "", json!({"element": "card", "event": "close"})),
+        (&["image:"], "", json!({"element": "image", "event": "click"})),
+        (&["Source"], "", json!({"element": "graph", "event": "select", "item": "n1"})),
+        (
+            &["Your name"],
+            "a\x00\r\r",
+            json!([{"element": "name", "event": "change", "value": "Ada"}, {"element": "name", "event": "submit", "value": "Ada"}]),
+        ),
+        (&["Notes…"], "a\rb\t", json!({"element": "notes", "event": "change", "value": "a\nb"})),
+    ] {
+        clicks.iter().for_each(|text| _ = user.clicks(text));
+        user.types(keys);
+        let expected =
+            if expected.is_object() { json!([expected]) } else { json!(expected.as_array().unwrap_or(&Vec::new())) };
+        assert_eq!(user.events(plugin), expected, "{clicks:?}");
+    }
+}
+
+#[test]
+fn typed_text_outlives_redraws_until_the_plugin_gives_a_new_value() {
+    let input = |value: &str| json!({"type": "column", "children": [{"type": "text", "text": value}, {"type": "input", "id": "i", "value": value}]});
+    let (mut user, plugin) = User::with_panel(80, 24, input(""));
+    user.types("\x02ghello");
+    user.waits(249);
+    assert_eq!(user.events(plugin), json!([]));
+    user.waits(1);
+    assert_eq!(user.events(plugin), json!([{"element": "i", "event": "change", "value": "hello"}]));
+    for (value, shown) in [("", "› hello "), ("hel", "› hello "), ("other", "› other "), ("", "›   ")] {
+        user.sim.call(plugin, "ui/setPanel", json!({"tree": input(value)}));
+        assert!(user.waits(300).contains(shown), "{value}");
+    }
+    assert_eq!(user.events(plugin), json!([]));
+}
+
+#[test]
+fn another_plugins_panel_does_not_inherit_the_keyboard() {
+    let (mut user, _) = User::with_panel(80, 24, json!({"type": "input", "id": "i"}));
+    user.types("\x02gsec");
+    let thief = user.sim.plugin("thief", json!({}));
+    user.sim.call(thief, "ui/setPanel", json!({"tree": {"type": "input", "id": "i"}}));
+    user.sim.call(thief, "ui/showPanel", json!({}));
+    user.types("ret\r");
+    user.waits(1000);
+    assert_eq!(user.events(thief), json!([]));
+}
+
+#[test]
+fn a_config_mistake_names_its_line() {
+    for (text, error) in [
+        ("prefix = \"Q-x\"", "line 1: \"Q-x\" is not a key"),
+        ("\r\n\r\nhistory = -1", "line 3: invalid value"),
+        ("[colors]\naccent = \"mauve\"", "line 2: \"mauve\" is not a colour"),
+        ("[keys]\nx = \"new-tab\"\n\"C-\" = \"zoom\"", "line 3: \"C-\" is not a key"),
+        ("shell = 5", "line 1: expected a program"),
+        ("mouse = on", "line 1: "),
+    ] {
+        let found = Config::parse(text).unwrap_err();
+        assert!(found.starts_with(error), "{found}");
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    #[test]
+    fn no_input_at_any_size_breaks_the_screen(
+        (cols, rows) in prop_oneof![(1..40u16, 1..12u16), (40..100u16, 5..30u16)],
+        steps in prop::collection::vec(
+            "\x02[:?Pwsq\\[/,xz%\"gac~ o!]|[jkvVyG$wbe0nlxq漢\r\t]{1,3}|\x1b\\[(A|B|C|D|5~|6~|27u)|\x1b\\[<(0|0|2|32|64|65);[1-9][0-9]?;1?[1-9][Mm]|ask|wait",
+            0..30,
+        ),
+    ) {
+        let (mut user, plugin) = User::with_panel(cols, rows, every_node());
+        user.sim.output(PaneId(1), &"some 漢字 text postern://open/demo\r\n".repeat(40));
+        for step in steps {
+            match step.as_str() {
+                "ask" => _ = (user.sim.fuzzball(PaneId(1), "ph;id=1,name=x,caps=run"), user.sim.call(plugin, "prompt/inject", json!({"text": "a\nb"}))),
+                "wait" => _ = (user.waits(1000), user.waits(400)),
+                keys => _ = user.types(keys),
+            }
+        }
+        let drawn = user.screen();
+        user.ui.resize(Size::new(cols, rows));
+        prop_assert_eq!(drawn, user.screen(), "drawing bit by bit and afresh must agree");
+    }
+}

@@ -1,0 +1,38 @@
+#!/usr/bin/env python3
+"""Offers this host's free disk space as a tool to the agents on the user's computer. It needs postern_client.py."""
+
+import shutil
+import socket
+
+from postern_client import Postern, PosternError
+
+TOOL = {
+    "name": "free_space",
+    "description": f"Free disk space under a path on {socket.gethostname()}.",
+    "inputSchema": {"type": "object", "properties": {"path": {"type": "string"}}},
+    "readOnly": True,
+}
+
+
+def free_space(path: str) -> object:
+    try:
+        return f"{shutil.disk_usage(path).free >> 20} MiB free under {path}"
+    except (OSError, ValueError) as error:
+        return {"content": [{"type": "text", "text": str(error)}], "isError": True}
+
+
+def main() -> None:
+    with Postern("disk", ["mcp.tools"]) as postern:
+        postern.call("plugin/register", tools=[TOOL])
+        print("Your agents now have disk__free_space. Ctrl-C ends it.")
+        while True:
+            message = postern.wait()
+            if message["method"] == "tools/call":
+                postern.answer(message, free_space(str(message["params"]["arguments"].get("path", "/"))))
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (PosternError, KeyboardInterrupt) as error:
+        raise SystemExit(str(error)) from None
