@@ -209,8 +209,12 @@ impl Host {
     }
 
     fn count_refusal(&mut self, source: Source) {
-        let (count, last) = self.dialogs.refusals.entry(source).or_default();
+        let (count, last) = self.dialogs.refusals.entry(source.clone()).or_default();
         (*count, *last) = (count.saturating_add(1), self.now);
+        // Requests for grants are at most four to a tab, so those that are already waiting may still show.
+        let queued =
+            self.dialogs.waiting.iter_mut().filter(|dialog| dialog.source == source && dialog.request().is_none());
+        queued.for_each(|dialog| dialog.held |= *count >= PATIENCE && source != Source::User);
     }
 
     fn take_dialog(&mut self, id: DialogId) -> Option<Dialog> {

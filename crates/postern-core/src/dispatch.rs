@@ -43,7 +43,9 @@ impl Host {
         if let (Err(refusal), Some(asker), true) = (&checked, holder.asker(), on_socket && may_ask) {
             let wanted = if let Refusal::Missing(capability) = refusal { Caps::from(*capability) } else { Caps::NONE };
             let (caller, refused) = (to.caller, to.clone());
-            let again = move |host: &mut Host, _| host.dispatch(method, to, params, false);
+            // As text, the parameters take far less memory while the user decides.
+            let params = params.to_string();
+            let again = move |host: &mut Host, _| host.dispatch(method, to, params.parse().unwrap_or_default(), false);
             if self.request_grant((asker, wanted, true), None, Some(caller), again).is_err() {
                 self.respond(&refused, Err(Error::unavailable("four requests are already waiting for the user")));
             }

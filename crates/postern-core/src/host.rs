@@ -16,13 +16,20 @@ pub struct Settings {
     pub history_rows: usize,
     pub palette: Palette,
     pub utc_offset_minutes: i32,
+    pub home: std::path::PathBuf,
     /// Why plugins cannot be confined on this system, if they cannot.
     pub sandbox_problem: Option<String>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { history_rows: 10_000, palette: Palette::default(), utc_offset_minutes: 0, sandbox_problem: None }
+        Self {
+            history_rows: 10_000,
+            palette: Palette::default(),
+            utc_offset_minutes: 0,
+            home: "/".into(),
+            sandbox_problem: None,
+        }
     }
 }
 
@@ -41,6 +48,8 @@ pub struct Host {
     pub(crate) plugins: BTreeMap<String, Plugin>,
     /// The plugin whose panel is open.
     pub(crate) panel: Option<CallerId>,
+    /// The name, origin and method behind each job that is running for a caller.
+    pub(crate) jobs: Vec<((String, String), &'static str)>,
     pub(crate) last_id: u64,
     grant_jobs: usize,
     revision: u64,
@@ -63,6 +72,7 @@ impl Host {
             callers: BTreeMap::new(),
             plugins: BTreeMap::new(),
             panel: None,
+            jobs: Vec::new(),
             last_id: 0,
             grant_jobs: 0,
             revision: 1,

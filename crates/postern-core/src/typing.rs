@@ -6,6 +6,7 @@
 use crate::caller::Holder;
 use crate::{Effect, Host, Pane, Writer};
 use postern_plugin::rpc::Error;
+use postern_plugin::tree::Tone;
 use postern_trust::{Need, PaneId, Relay, Time};
 
 const ENTER_DELAY: Time = Time::from_millis(200);
@@ -31,11 +32,18 @@ pub(crate) struct Delivery {
     pub start_up: Time,
 }
 
+struct Reader {
+    group: i32,
+    relay: Relay,
+    is_agent: bool,
+}
+
 pub(crate) struct Queued {
     delivery: Delivery,
-    /// The foreground group and relay that the text is for; `None` until a new program has had time to start.
-    reader: Option<(i32, Relay)>,
+    /// What the text is for; `None` until its turn, if that decides it.
+    reader: Option<Reader>,
     pasted: bool,
+    complete: bool,
     gives_up: Time,
 }
 
@@ -44,8 +52,8 @@ pub(crate) fn clean(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\r', "\n").replace(|ch: char| ch.is_control() && ch != '\n' && ch != '\t', "")
 }
 
-fn reader(pane: &Pane) -> (i32, Relay) {
-    (pane.foreground.group, pane.foreground.relay.clone())
+fn reader(pane: &Pane) -> Reader {
+    Reader { group: pane.foreground.group, relay: pane.foreground.relay.clone(), is_agent: pane.agent().is_some() }
 }
 
 impl Host {
@@ -62,8 +70,8 @@ impl Host {
             if delivery.text.lines().any(|line| line.starts_with(['~', escape])) {
                 return Err(Error::forbidden("from another host, a line may not start with ssh's escape character"));
             }
-            // A relay that is not interactive may never read; the local shell would get the text after it.
-            if delivery.holder.own_pane() == Some(id) && line_mode {
+            // A relay that is not interactive may never read, and in a pipeline a pager may. Either would be local.
+            if delivery.holder.own_pane() == Some(id) && (line_mode || !pane.foreground.processes.is_single_chain()) {
                 return Err(Error::unavailable(
                     "typing from another host needs an interactive session, as with ssh -t",
                 ));
@@ -74,8 +82,17 @@ impl Host {
             return Err(Error::unavailable("too much text is already waiting to be typed in this pane"));
         }
         let start_up = delivery.start_up;
-        let reader = start_up.is_zero().then(|| reader(pane));
-        pane.deliveries.push_back(Queued { delivery, reader, pasted: false, gives_up: self.now + PATIENCE });
+        // A command in a queue is for whatever the one before it leaves in the foreground.
+        let follows =
+            delivery.enter != Enter::InAgentsOnly && delivery.holder.is_local() && !pane.deliveries.is_empty();
+        let reader = (start_up.is_zero() && !follows).then(|| reader(pane));
+        pane.deliveries.push_back(Queued {
+            delivery,
+            reader,
+            pasted: false,
+            complete: false,
+            gives_up: self.now + PATIENCE,
+        });
         match pane.deliveries.len() {
             1 if start_up.is_zero() => self.type_next(id),
             1 => drop(self.after(start_up, move |host| host.type_next(id))),
@@ -88,6 +105,17 @@ impl Host {
         self.look_at_processes(id);
         let Some(mut queued) = self.panes.get_mut(&id).and_then(|pane| pane.deliveries.pop_front()) else { return };
         let again = self.typing_step(id, &mut queued);
+        if again.is_none() && !queued.complete {
+            let (sender, lost) = (
+                self.label(&queued.delivery.holder),
+                if queued.pasted { "Enter was not pressed" } else { "nothing was typed" },
+            );
+            self.notify(
+                &sender,
+                &format!("{lost} in pane {}: what runs there, or the permission, changed", id.0),
+                Tone::Warning,
+            );
+        }
         let Some(pane) = self.panes.get_mut(&id) else { return };
         if again.is_some() {
             pane.deliveries.push_front(queued);
@@ -106,15 +134,15 @@ impl Host {
         let pane = self.panes.get_mut(&id).filter(|_| allowed)?;
         let retry = (self.now < queued.gives_up).then_some(RETRY);
         if pane.is_blocked() {
-            return retry.filter(|_| queued.reader.is_none());
+            return retry.filter(|_| queued.reader.is_none() && !delivery.start_up.is_zero());
         }
-        let (group, relay) = queued.reader.get_or_insert_with(|| reader(pane));
-        let in_own_pane = delivery.holder.own_pane() == Some(id);
-        // A command that types at its own shell's prompt has usually ended by now.
-        let same_program = *group == pane.foreground.group || in_own_pane && delivery.enter == Enter::Anywhere;
-        if !same_program || *relay != pane.foreground.relay {
+        let reader = queued.reader.get_or_insert_with(|| reader(pane));
+        // In a shell, commands come and go around what is typed ahead, as they do for the user.
+        let typed_ahead = delivery.enter == Enter::Anywhere && !reader.is_agent && pane.agent().is_none();
+        if reader.group != pane.foreground.group && !typed_ahead || reader.relay != pane.foreground.relay {
             return None;
         }
+        let in_own_pane = delivery.holder.own_pane() == Some(id);
         let through_own_relay = in_own_pane && !delivery.holder.is_local();
         if !queued.pasted {
             // Output can turn bracketed paste on, but cannot make the kernel's line editor or the local shell
@@ -129,6 +157,7 @@ impl Host {
             queued.pasted = true;
             let submits =
                 delivery.enter == Enter::Anywhere || delivery.enter == Enter::InAgentsOnly && pane.agent().is_some();
+            queued.complete = !submits;
             return submits.then_some(ENTER_DELAY);
         }
         if delivery.enter == Enter::InAgentsOnly && pane.agent().is_none() || through_own_relay && tty.line_mode {
@@ -138,6 +167,7 @@ impl Host {
         if tty.unread_input && (through_own_relay || delivery.enter == Enter::InAgentsOnly) {
             return retry;
         }
+        queued.complete = true;
         pane.tracker.prompt_submitted();
         self.type_as_user(id, b"\r".to_vec());
         self.changed();

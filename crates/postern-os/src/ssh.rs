@@ -36,14 +36,29 @@ pub fn identify(process: ProcessId) -> Option<(HostIdentity, char)> {
     let lists = ["userknownhostsfile", "globalknownhostsfile"].map(|key| config.get(key).copied().unwrap_or_default());
     let files: Vec<String> = lists.iter().flat_map(|list| existing_files(list, &invocation.folder)).collect();
     let keygen = user::find_program("ssh-keygen")?;
+    let search = |name: &str, form: &str| {
+        let in_file = |file: &String| run(&keygen, &mut |command| command.args([form, name, "-f", file]));
+        files.iter().map(in_file).collect::<Option<String>>()
+    };
+    let algorithms = config.get("hostkeyalgorithms").copied().unwrap_or_default();
     let mut fingerprint = None;
     for name in names {
-        let search = |file| run(&keygen, &mut |command| command.args(["-l", "-F", &name, "-f", file]));
-        let found = files.iter().map(|file| search(file)).collect::<Option<String>>()?;
-        fingerprint = preferred_key(&found, config.get("hostkeyalgorithms").copied().unwrap_or_default());
-        if fingerprint.is_some() {
-            break;
+        fingerprint = preferred_key(&search(&name, "-lF")?, algorithms);
+        if fingerprint.is_none() {
+            continue;
         }
+        // With these settings ssh goes on even if the host's key is not the known one, so we have to look.
+        if config.get("stricthostkeychecking") == Some(&"false")
+            || config.get("nohostauthenticationforlocalhost") == Some(&"yes")
+        {
+            let direct = !config.contains_key("proxyjump") && !config.contains_key("proxycommand");
+            let keyscan = user::find_program("ssh-keyscan").filter(|_| direct)?;
+            let (offered, known) =
+                (run(&keyscan, &mut |command| command.args(["-p", port, "--", host]))?, search(&name, "-F")?);
+            let keys = offered.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.split(' ').nth(2));
+            keys.into_iter().find(|key| known.split_whitespace().any(|word| word == *key))?;
+        }
+        break;
     }
     let escape = config.get("escapechar").and_then(|escape| escape.parse().ok()).unwrap_or('~');
     Some((HostIdentity { address: format!("{user}@{host}:{port}"), fingerprint }, escape))

@@ -4,6 +4,7 @@ use crate::without_bom;
 use postern_trust::{Capability, Caps};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use std::path::{Path, PathBuf};
 
 /// The manifest's file names, the preferred one first.
 pub const FILE_NAMES: [&str; 2] = ["postern-plugin.json", "agentty-plugin.json"];
@@ -91,6 +92,10 @@ pub struct Access {
 }
 
 impl Access {
+    pub fn expand(path: &str, home: &Path) -> PathBuf {
+        path.strip_prefix('~').map_or(path.into(), |rest| home.join(rest.trim_start_matches('/')))
+    }
+
     pub fn covers(&self, other: &Self) -> bool {
         self.with(other) == *self
     }

@@ -4,7 +4,7 @@ use crate::manifest::{Access, Manifest, Runtime};
 use postern_trust::Caps;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Registry {
@@ -39,6 +39,13 @@ impl Consent {
             full_access: full_access && manifest.runtime != Runtime::Wasm,
             linked: None,
         }
+    }
+
+    /// The manifest as its card should show it: with all that an update inherits from `old`.
+    pub fn as_updated(old: Option<&Self>, manifest: &Manifest) -> Manifest {
+        let mut shown = manifest.clone();
+        shown.sandbox = old.map_or(shown.sandbox, |old| old.access(manifest));
+        shown
     }
 
     pub fn covers(&self, manifest: &Manifest) -> bool {
@@ -81,6 +88,20 @@ impl Installed {
             (Err(problem), _) => format!("broken: {problem}"),
             (_, runnable) => runnable.err().unwrap_or("stopped").into(),
         }
+    }
+
+    /// Where it may write, if it is confined.
+    pub fn confined_writes(&self, home: &Path) -> Vec<PathBuf> {
+        let Some((manifest, consent)) = self.runnable().ok().filter(|(_, consent)| !consent.full_access) else {
+            return Vec::new();
+        };
+        consent
+            .access(manifest)
+            .write
+            .iter()
+            .map(|path| Access::expand(path, home))
+            .chain([self.data_dir.clone()])
+            .collect()
     }
 
     pub fn needs_consent(&self) -> bool {

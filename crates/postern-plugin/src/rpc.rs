@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 
 /// The most JSON values in one message. Parsed, a value takes many times its length in memory.
 const VALUE_LIMIT: usize = 250_000;
+/// The longest id, which is kept for as long as its call lasts.
+const ID_LIMIT: usize = 1024;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Error {
@@ -68,10 +70,9 @@ pub enum Message {
 impl Message {
     /// `None` for anything that is not one message.
     pub fn parse(bytes: &[u8]) -> Option<Self> {
-        if bytes.len() > VALUE_LIMIT && count_values(bytes) > VALUE_LIMIT {
-            return None;
-        }
-        Self::parse_trusted(bytes)
+        let is_small = |id: &Value| id.is_number() || id.to_string().len() <= ID_LIMIT;
+        let keeps_little = |message: &Self| !matches!(message, Self::Call { id: Some(id), .. } if !is_small(id));
+        (!has_too_many_values(bytes)).then(|| Self::parse_trusted(bytes))?.filter(keeps_little)
     }
 
     /// For what the host itself sent, which may hold any number of values.
@@ -131,6 +132,10 @@ impl Message {
         line.push(b'\n');
         line
     }
+}
+
+pub fn has_too_many_values(json: &[u8]) -> bool {
+    json.len() > VALUE_LIMIT && count_values(json) > VALUE_LIMIT
 }
 
 /// An upper bound, found without parsing.

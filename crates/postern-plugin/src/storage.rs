@@ -10,9 +10,13 @@ pub const BYTE_LIMIT: usize = 1 << 20;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Operation {
     Get(String),
-    /// Null deletes.
-    Set(String, Value),
+    /// The value as JSON text, which is far smaller to queue. Null deletes.
+    Set(String, String),
     Keys,
+}
+
+fn full() -> Error {
+    Error::internal("storage is full: it holds 64 keys, 250,000 values and 1 MiB")
 }
 
 impl Operation {
@@ -34,7 +38,10 @@ impl Operation {
         }
         match method {
             "storage/get" => Ok(Self::Get(key)),
-            "storage/set" => Ok(Self::Set(key, value)),
+            "storage/set" => Some(value.to_string())
+                .filter(|json| json.len() <= BYTE_LIMIT)
+                .map(|json| Self::Set(key, json))
+                .ok_or_else(full),
             _ => Err(Error::unknown_method()),
         }
     }
@@ -44,12 +51,12 @@ impl Operation {
         match self {
             Self::Keys => return Ok(stored.keys().cloned().collect()),
             Self::Get(key) => return Ok(json!({"value": stored.remove(&key), "key": key})),
-            Self::Set(key, Value::Null) => stored.remove(&key),
-            Self::Set(key, value) => stored.insert(key, value),
+            Self::Set(key, json) if json == "null" => stored.remove(&key),
+            Self::Set(key, json) => stored.insert(key, json.parse().map_err(|_| full())?),
         };
         let (keys, file) = (stored.len(), Value::Object(stored).to_string());
-        if keys > KEY_LIMIT || file.len() > BYTE_LIMIT {
-            return Err(Error::internal("storage is full: it holds 64 keys and 1 MiB"));
+        if keys > KEY_LIMIT || file.len() > BYTE_LIMIT || rpc::has_too_many_values(file.as_bytes()) {
+            return Err(full());
         }
         save(file.as_bytes()).map(|()| Value::Null)
     }

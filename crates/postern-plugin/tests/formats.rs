@@ -92,6 +92,7 @@ fn messages_are_classified_and_bounded() {
     assert_eq!(parse(r#"{"method":"m","id":null}"#), Some(Message::notification("m", json!({}))));
     assert_eq!(parse(r#"{"method":"m","id":[1]}"#), Some(Message::request(json!([1]), "m", json!({}))));
     assert_eq!(parse(r#"{"id":"a"}"#), Some(Message::Response { id: "a".into(), outcome: Ok(Value::Null) }));
+    assert_eq!(parse(&format!(r#"{{"method":"m","id":"{}"}}"#, "x".repeat(1023))), None);
     assert_eq!(parse(r#"[{"method":"m"}]"#), None);
     assert_eq!(parse(&format!(r#"{{"method":"m","params":{}}}"#, "[".repeat(100_000))), None);
     assert_eq!(parse(&format!(r#"{{"method":"m","params":[{}0]}}"#, "0,".repeat(300_000))), None);
@@ -111,7 +112,7 @@ fn links_decode_as_the_protocol_says() {
 fn storage_holds_64_keys_and_a_mebibyte() {
     let set = |keys: usize, value: Value| {
         let stored: Map<String, Value> = (0..keys).map(|key| (key.to_string(), json!(0))).collect();
-        Operation::Set("k".into(), value).apply(stored, |_| Ok(())).map_err(|error| error.code)
+        Operation::Set("k".into(), value.to_string()).apply(stored, |_| Ok(())).map_err(|error| error.code)
     };
     assert_eq!((set(63, json!(1)), set(64, json!(1))), (Ok(Value::Null), Err(-32603)));
     let text = |total: usize| json!("x".repeat(total - r#"{"k":""}"#.len()));

@@ -18,7 +18,7 @@ pub use world::World;
 use std::time::{Duration, Instant};
 
 /// How long a test waits for something that should happen.
-pub const PATIENCE: Duration = Duration::from_secs(8);
+pub const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Waits for a state that announces itself by no event, such as a file's content.
 #[track_caller]

@@ -121,6 +121,11 @@ impl Screen {
         self.0.pty.resize(cols, rows);
     }
 
+    pub fn set_background(&self, color: [u8; 3]) -> &Self {
+        self.0.seen().terminal.set_palette(postern_vt::Palette { foreground: None, background: Some(color) });
+        self
+    }
+
     /// Stops reading, as a terminal behind a dead link does.
     pub fn stall(&self, stalled: bool) {
         self.0.stalled.store(stalled, Ordering::Relaxed);

@@ -85,6 +85,10 @@ impl Process {
             || self.script().is_none() && is_one_of(&self.name, RELAYS)
     }
 
+    fn is_on_pane(&self) -> bool {
+        [self.input, self.output].contains(&Stdio::PaneTty)
+    }
+
     pub fn is_shell(&self) -> bool {
         is_one_of(self.executable_name(), SHELLS)
     }
@@ -160,8 +164,8 @@ impl PaneProcesses {
 
     /// A relay counts if it is in the foreground group or descends from it, and has the pane's tty as input or output.
     pub fn relay(&self) -> Relay {
-        let mut family = std::collections::HashSet::new();
-        let mut relays = Vec::new();
+        let (mut family, mut relays) = (std::collections::HashSet::new(), Vec::new());
+        let leader = self.leader().map(|leader| leader.id);
         for process in &self.all {
             let in_front = process.group == self.foreground_group;
             if !in_front && !family.contains(&process.parent) {
@@ -169,28 +173,35 @@ impl PaneProcesses {
             }
             family.insert(process.id.pid);
             let streams = [process.input, process.output];
-            // A relay on a tty of its own has a wrapper that copies its output to the pane.
-            let on_a_tty = streams != [Stdio::Elsewhere; 2];
-            if process.is_relay() && on_a_tty || in_front && streams.contains(&Stdio::Unknown) {
+            // One on a tty of its own has a wrapper that copies its output to the pane, and so may the head of a pipeline.
+            let reaches_pane = streams != [Stdio::Elsewhere; 2] || Some(process.id) == leader;
+            if process.is_relay() && reaches_pane || in_front && streams.contains(&Stdio::Unknown) {
                 relays.push(process);
             }
         }
-        let other = |process: &Process| Relay::Other { process: process.id, name: process.executable_name().into() };
         match relays[..] {
             [] if self.complete && self.program().is_some() => Relay::None,
             [] => {
-                let process =
-                    self.leader().map_or(ProcessId { pid: self.foreground_group, started: 0 }, |leader| leader.id);
+                let process = leader.unwrap_or(ProcessId { pid: self.foreground_group, started: 0 });
                 Relay::Other { process, name: "a program that Postern cannot inspect".into() }
             }
-            [only]
-                if self.complete
-                    && only.executable_name() == "ssh"
-                    && [only.input, only.output].contains(&Stdio::PaneTty) =>
-            {
-                Relay::Ssh(only.id)
+            [only] if self.complete && only.executable_name() == "ssh" && only.is_on_pane() => Relay::Ssh(only.id),
+            // The innermost stands for them all: when it ends, someone else is speaking.
+            [.., innermost] => {
+                let names: Vec<&str> = relays.iter().take(4).map(|relay| relay.executable_name()).collect();
+                Relay::Other { process: innermost.id, name: names.join(", ") }
             }
-            [first, ..] => other(first),
         }
+    }
+
+    /// Whether what is typed in the pane goes to a relay.
+    pub fn relay_has_input(&self) -> bool {
+        self.foreground().any(|process| process.is_relay() && process.input != Stdio::Elsewhere)
+    }
+
+    /// Whether the foreground group is one line of descent, as against a pipeline, any part of which may read the tty.
+    pub fn is_single_chain(&self) -> bool {
+        let members: Vec<&Process> = self.foreground().collect();
+        members.windows(2).all(|pair| pair[1].parent == pair[0].id.pid)
     }
 }

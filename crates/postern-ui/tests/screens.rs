@@ -121,6 +121,16 @@ fn a_dialogs_wait_starts_when_it_has_reached_the_terminal() {
 }
 
 #[test]
+fn clicking_on_and_on_answers_nothing() {
+    let mut user = User::new(80, 24);
+    user.sim.fuzzball(PaneId(1), "ph;id=1,name=hello");
+    for _ in 0..10 {
+        user.waits(300);
+        assert!(user.clicks("Always ]").contains("Deny"));
+    }
+}
+
+#[test]
 fn a_remote_request_for_everything_must_be_read_to_its_end() {
     let mut user = User::new(80, 24);
     user.sim.set_program(PaneId(1), "ssh host");

@@ -51,9 +51,12 @@ fn modified_keys_arrive_in_the_encoding_that_was_asked_for() {
 #[test]
 fn legacy_keys_pass_unchanged() {
     let controls: String = (0..=127u8).filter(|byte| *byte != 0x1b).map(char::from).collect();
-    let keys = format!("{controls}é漢\x1bx\x1b\r\x1b\x7f\x1b[A\x1b[H\x1bOP\x1b[15~\x1b[6~\x1b");
+    let keys =
+        format!("{controls}é漢\x1bx\x1b\r\x1b\x7f\x1b[A\x1b[H\x1bOP\x1b[15~\x1b[6~\x1b[25~\x1bOsome\x1bOhello\x1b");
     assert_eq!(through("", &keys), keys);
     assert_eq!((through("\x1b[>4;2m", "\x1b:"), through("\x1b[>1u", "\x1bx")), ("\x1b:".into(), "\x1b[120;3u".into()));
+    assert_eq!(through("", "\x1b[7$x"), "\x1b[1;2Hx");
+    assert_eq!(through("", &format!("\x1b[0;;{}u", ["28450"; 19].join(":"))), "漢".repeat(19));
     assert_eq!(through("\x1b[?1h", "\x1b[A\x1b[1~"), "\x1bOA\x1bOH");
 }
 

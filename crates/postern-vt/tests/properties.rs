@@ -11,7 +11,7 @@ fn assert_sound(terminal: &Terminal) {
     assert!(cursor.x < size.cols && cursor.y < size.rows);
     let scrollback = terminal.scrollback();
     for row in (0..scrollback.rows()).map(|y| scrollback.row(y)) {
-        assert!(row.cells().len() <= size.cols.into(), "{row:?}");
+        assert!(row.cells().len() <= usize::from(size.cols), "{row:?}");
         assert_ne!(row.cell(0).shape(), Shape::Tail);
         for x in 0..size.cols.into() {
             assert_eq!(row.cell(x).shape() == Shape::Wide, row.cell(x + 1).shape() == Shape::Tail, "{row:?}");

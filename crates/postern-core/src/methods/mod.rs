@@ -150,15 +150,33 @@ impl Call<'_> {
         let in_flight = host.callers.get(&self.to.caller).map_or(&[][..], |caller| &caller.in_flight);
         match in_flight.iter().filter(|method| **method == self.to.method).count() <= limit {
             true => Ok(()),
-            false => Err(Error::unavailable(format!("{limit} of these calls are already in progress"))),
+            false => Err(too_many(limit)),
         }
     }
 
-    /// Answers the call with a job's result.
-    fn answer(&self) -> Then<Outcome> {
-        let to = self.to.clone();
-        Then::new(move |host, outcome| host.respond_later(&to, outcome))
+    /// Answers the call with a job's result, after `finish` has had its say. Jobs are counted by name and origin until
+    /// they end, as they outlive a token or a connection.
+    fn job(
+        &self,
+        limit: usize,
+        host: &mut Host,
+        finish: impl FnOnce(&Host, Value) -> Outcome + Send + 'static,
+    ) -> Result<Then<Outcome>, Error> {
+        let (to, job) = (self.to.clone(), (self.holder.who(), self.to.method));
+        if host.jobs.iter().filter(|other| **other == job).count() >= limit {
+            return Err(too_many(limit));
+        }
+        host.jobs.push(job.clone());
+        Ok(Then::new(move |host, outcome: Outcome| {
+            host.jobs.extract_if(.., |other| *other == job).next();
+            let outcome = outcome.and_then(|result| finish(host, result));
+            host.respond_later(&to, outcome);
+        }))
     }
+}
+
+fn too_many(limit: usize) -> Error {
+    Error::unavailable(format!("{limit} of these calls are already in progress"))
 }
 
 const DONE: Handled = Ok(Some(Value::Null));

@@ -6,9 +6,9 @@ use crate::context::pane_json;
 use crate::timers::TimerId;
 use crate::typing::{Delivery, Enter};
 use crate::workspace::{Launch, Placement};
-use crate::{CallerId, Host, Job, Status, Then};
+use crate::{CallerId, Host, Job, Status};
 use postern_plugin::MESSAGE_LIMIT;
-use postern_plugin::rpc::{Error, Outcome};
+use postern_plugin::rpc::Error;
 use postern_trust::{Capability, PaneId, Proof, Time};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -58,10 +58,11 @@ pub(super) fn send(host: &mut Host, proof: &Proof<'_>, call: &Call<'_>) -> Handl
         submit: Option<bool>,
     }
     let (Params { text, submit }, id) = (call.params()?, pane_of(proof)?);
-    if text.is_empty() {
-        return Err(Error::invalid("text: expected something to type"));
-    }
     let submit = submit.unwrap_or(false);
+    let bare_enter = text.is_empty() && submit && matches!(call.holder, Holder::Owner);
+    if !bare_enter && !text.contains(|ch: char| !ch.is_control() || matches!(ch, '\n' | '\r' | '\t')) {
+        return Err(Error::invalid("text: expected something to type; control characters are never typed"));
+    }
     let enter = if submit { Enter::Anywhere } else { Enter::Never };
     host.deliver(id, Delivery { text, enter, holder: call.holder.clone(), need: call.to.need, start_up: Time::ZERO })?;
     host.show_use(call.holder, "typed in", id);
@@ -118,24 +119,18 @@ pub(super) fn session(host: &mut Host, proof: &Proof<'_>, call: &Call<'_>) -> Ha
         max_turns: Option<f64>,
     }
     let (Params { max_turns }, id) = (call.params()?, pane_of(proof)?);
-    call.at_most(16, host)?;
     host.look_at_folder(id);
     let query = host.agent_query(id).ok_or(Error::invalid("paneId: no agent runs in that pane"))?;
-    let (to, agent) = (call.to.clone(), query.agent.name());
-    let then = Then::new(move |host, transcript: Outcome| {
-        let outcome = transcript.and_then(|mut session| {
-            let pane = host.pane(id).ok_or(Error::invalid("paneId: no such pane"))?;
-            let shown = pane_json(pane, host.caps(to.caller));
-            (session["paneId"], session["agent"], session["status"]) =
-                (json!(id), agent.into(), shown["status"].clone());
-            match shown.get("title") {
-                Some(title) => session["title"] = title.clone(),
-                None => drop(session.as_object_mut().map(|fields| fields.remove("cwd"))),
-            }
-            Ok(session)
-        });
-        host.respond_later(&to, outcome);
-    });
+    let (caller, agent) = (call.to.caller, query.agent.name());
+    let then = call.job(16, host, move |host, mut session| {
+        let shown = pane_json(host.pane(id).ok_or(Error::invalid("paneId: no such pane"))?, host.caps(caller));
+        (session["paneId"], session["agent"], session["status"]) = (json!(id), agent.into(), shown["status"].clone());
+        match shown.get("title") {
+            Some(title) => session["title"] = title.clone(),
+            None => _ = session.as_object_mut().map(|fields| fields.remove("cwd")),
+        }
+        Ok(session)
+    })?;
     host.start(Job::Transcript(query, max_turns.unwrap_or(200.0).clamp(1.0, 2000.0) as usize, then));
     host.show_use(call.holder, "read", id);
     Ok(None)

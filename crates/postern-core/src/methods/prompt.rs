@@ -17,6 +17,7 @@ use std::path::PathBuf;
 const INLINE_LIMIT: usize = 60_000;
 /// Send to… shows the whole text, which has to be one that a person can look through.
 const DIALOG_LIMIT: usize = 2 << 20;
+const DIALOG_LINES: usize = 50_000;
 const WATCH_LIMIT: usize = 32;
 const NEED: Need = Need::Holding(Capability::PromptInject);
 
@@ -144,7 +145,10 @@ pub(super) fn inject(host: &mut Host, _: &Proof<'_>, call: &Call<'_>) -> Handled
     if prompt.files_only {
         check_files_only(host, call.holder, &prompt)?;
     }
-    let direct = target != Target::Ask && !host.is_link_guarded(call.holder);
+    let guarded = host.is_link_guarded(call.holder);
+    prompt.pane.take_if(|_| guarded);
+    let starts_program = !matches!(target, Target::Active | Target::Pane);
+    let direct = !(target == Target::Ask || guarded || starts_program && may_have_prepared(host, call.holder, &prompt));
     if direct && prompt.text.trim().is_empty() {
         return Err(Error::invalid("text: expected something to send"));
     }
@@ -179,6 +183,20 @@ pub(super) fn inject(host: &mut Host, _: &Proof<'_>, call: &Call<'_>) -> Handled
     Ok(None)
 }
 
+/// Shells and agents run what they find in their folder, such as git's hooks. A confined plugin could leave its
+/// sandbox that way, so a folder that it can write needs the user's eye.
+fn may_have_prepared(host: &mut Host, holder: &Holder, prompt: &Prompt) -> bool {
+    let Holder::Plugin(id) = holder else { return false };
+    let writable =
+        host.installed(id).map(|plugin| plugin.installed.confined_writes(&host.settings.home)).unwrap_or_default();
+    let mut real = |path: &PathBuf| host.probe.resolve(path).map(|found| found.0);
+    prompt
+        .folder
+        .as_ref()
+        .and_then(&mut real)
+        .is_some_and(|folder| writable.iter().filter_map(real).any(|root| folder.starts_with(root)))
+}
+
 fn check_files_only(host: &mut Host, holder: &Holder, prompt: &Prompt) -> Result<(), Error> {
     let data_dir = if let Holder::Plugin(id) = holder {
         host.installed(id).ok().map(|plugin| plugin.installed.data_dir.clone())
@@ -204,8 +222,8 @@ impl Host {
     }
 
     fn ask_to_send(&mut self, source: Source, label: String, sender: Sender, mut prompt: Prompt) -> Result<(), Error> {
-        if prompt.text.len() > DIALOG_LIMIT {
-            return Err(Error::invalid("text: expected at most 2 MiB for Send to…"));
+        if prompt.text.len() > DIALOG_LIMIT || prompt.text.lines().count() > DIALOG_LINES {
+            return Err(Error::invalid("text: expected at most 2 MiB and 50,000 lines for Send to…"));
         }
         let question = Question::SendTo { sender: label, prompt: prompt.clone() };
         let decided = move |host: &mut Host, verdict| {
@@ -287,7 +305,7 @@ impl Host {
             command: prompt.agent.map(|agent| prompt.command_line(agent, sender.confirmed)).unwrap_or_default(),
             folder: prompt.folder.clone(),
             tab_name: prompt.title.clone().filter(|title| !title.trim().is_empty()),
-            background: false,
+            background: true,
             opened_by: Some(sender.holder.clone()),
         };
         self.open_pane(placement, launch, move |host, opened| {
@@ -319,7 +337,10 @@ impl Host {
         done: impl FnOnce(&mut Host, Result<PaneId, Error>),
     ) {
         if let Ok(pane) = sent {
-            self.focus(pane);
+            // Another host may not move the user's next keys to a pane of its choosing.
+            if sender.confirmed || sender.holder.is_local() {
+                self.focus(pane);
+            }
             self.show_use(&sender.holder, "prompted", pane);
             self.audit(sender.holder.who(), "prompt delivered", Capability::PromptInject.into(), Some(pane), true);
             if let Some(watched) =

@@ -53,10 +53,10 @@ pub(super) fn timer(host: &mut Host, _: &Proof<'_>, call: &Call<'_>) -> Handled 
 
 pub(super) fn storage(host: &mut Host, _: &Proof<'_>, call: &Call<'_>) -> Handled {
     let operation = Operation::parse(call.to.method, call.params)?;
-    call.at_most(256, host)?;
     let Holder::Plugin(id) = call.holder else { return Err(Error::unknown_method()) };
     let data_dir = host.installed(id).map_err(Error::internal)?.installed.data_dir.clone();
-    host.start(Job::Storage { data_dir, operation, then: call.answer() });
+    let then = call.job(256, host, |_, result| Ok(result))?;
+    host.start(Job::Storage { data_dir, operation, then });
     Ok(None)
 }
 
@@ -65,13 +65,13 @@ pub(super) fn fetch(host: &mut Host, _: &Proof<'_>, call: &Call<'_>) -> Handled 
     if call.to.id.is_none() {
         return DONE;
     }
-    call.at_most(4, host)?;
-    host.start(Job::Fetch(Box::new(fetch), call.answer()));
+    let then = call.job(4, host, |_, result| Ok(result))?;
+    host.start(Job::Fetch(Box::new(fetch), then));
     Ok(None)
 }
 
 pub(super) fn agents(host: &mut Host, _: &Proof<'_>, call: &Call<'_>) -> Handled {
-    call.at_most(4, host)?;
-    host.start(Job::ListAgents(call.answer()));
+    let then = call.job(4, host, |_, result| Ok(result))?;
+    host.start(Job::ListAgents(then));
     Ok(None)
 }

@@ -4,7 +4,7 @@ use super::token::Unfinished;
 use crate::caller::Link;
 use crate::{DialogId, Host, Job, RemoteHost, Then, Writer};
 use postern_plugin::inband::{self, Asked, Failure, Hello, ReplyTo, Request};
-use postern_trust::{Asker, Origin, PaneId, ProcessId, Relay};
+use postern_trust::{Asker, MessageWindow, Origin, PaneId, ProcessId, Relay};
 use std::collections::HashMap;
 
 /// How many requests may wait while ssh's identity is looked up.
@@ -21,6 +21,8 @@ pub(crate) struct PaneChannel {
     asking: Vec<(DialogId, Speaker)>,
     /// The order and spelling in which each name asked, for the answer to its queries.
     spellings: HashMap<String, Asked>,
+    /// Each name's messages, whichever token they came with.
+    pub(super) rates: HashMap<String, MessageWindow>,
     pub(super) unfinished: Vec<Unfinished>,
 }
 
@@ -47,10 +49,6 @@ impl Host {
         };
         self.look_at_processes(pane);
         let Some(foreground) = self.pane(pane).map(|pane| &pane.foreground) else { return };
-        // Its last words, which are not the shell's that follows it.
-        if foreground.departed.is_some() {
-            return;
-        }
         let speaker = Speaker { group: foreground.group, relay: foreground.relay.clone() };
         match request {
             Request::Call { token, payload, more } => self.token_call(pane, &speaker, reply, token, (payload, more)),
@@ -66,6 +64,10 @@ impl Host {
     fn named_request(&mut self, id: PaneId, speaker: Speaker, reply: ReplyTo, request: Request) {
         let Some(pane) = self.panes.get_mut(&id) else { return };
         let origin = match (&speaker.relay, &pane.inband.remote) {
+            // These may be its last words, which are not those of the shell that follows it.
+            _ if let Some(process) = pane.foreground.departed => {
+                Origin::Unidentified { process, via: "a connection that has just ended".into() }
+            }
             (Relay::None, _) => Origin::Local,
             (Relay::Other { process, name }, _) => Origin::Unidentified { process: *process, via: name.clone() },
             (Relay::Ssh(process), Some((known, host))) if process == known => match host {

@@ -7,7 +7,7 @@ use postern_plugin::manifest::{Manifest, Runtime};
 use postern_plugin::registry::{Consent, Installed, PluginChange};
 use postern_plugin::rpc::Message;
 use postern_plugin::tree::Tone;
-use postern_trust::{MessageWindow, Time};
+use postern_trust::{Asker, MessageWindow, Time};
 use serde_json::{Value, json};
 use std::path::Path;
 
@@ -126,6 +126,11 @@ impl Host {
         self.start(Job::Plugins(Some(change), then));
     }
 
+    pub(super) fn install_question(&self, manifest: &Manifest, asker: Option<Asker>) -> Question {
+        let old = self.plugins.get(&manifest.id).and_then(|plugin| plugin.installed.consent.as_ref());
+        Question::Install { manifest: Box::new(Consent::as_updated(old, manifest)), asker, update: old.is_some() }
+    }
+
     /// Shows the card of a plugin that is on disk, for the user to accept.
     pub fn offer_card(&mut self, id: &str, by_user: bool) {
         let Some(Installed { manifest: Ok(manifest), consent, .. }) =
@@ -133,8 +138,7 @@ impl Host {
         else {
             return;
         };
-        let question =
-            Question::Install { manifest: Box::new(manifest.clone()), asker: None, update: consent.is_some() };
+        let question = self.install_question(&manifest, None);
         let decided = move |host: &mut Host, verdict| {
             if let Verdict::Install { full_access } = verdict {
                 let consent =

@@ -8,6 +8,9 @@ use postern_trust::{Caps, GrantChange, Origin};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+/// In bytes, of what a dialog shows of a request.
+const DETAIL_LIMIT: usize = 8192;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum OwnerRequest {
     Stop,
@@ -23,10 +26,14 @@ pub enum OwnerRequest {
 }
 
 impl OwnerRequest {
-    /// What the user is asked to confirm, and on what. A link is distrusted wherever it comes from, so needs nothing.
-    fn needs_confirming(&self) -> Option<(&'static str, String)> {
+    /// What the user is asked to confirm, and on what. A program in a pane can read the same lists from the files, and a
+    /// link is distrusted wherever it comes from, so from a pane those need nothing.
+    fn needs_confirming(&self, from_pane: bool) -> Option<(&'static str, String)> {
         Some(match self {
-            Self::LiveGrants | Self::PluginStates | Self::Open { .. } => return None,
+            Self::LiveGrants | Self::PluginStates | Self::Open { .. } if from_pane => return None,
+            Self::LiveGrants => ("list your grants", String::new()),
+            Self::PluginStates => ("list your plugins", String::new()),
+            Self::Open { link } => ("open a link", postern_trust::cut(link, 2000).into()),
             Self::Stop => ("stop Postern and every program in it", String::new()),
             Self::ChangeGrants(GrantChange::Never(key)) => ("refuse a name for good", key.to_string()),
             Self::ChangeGrants(GrantChange::Revoke(key, None)) => ("forget a grant or a Never", key.to_string()),
@@ -60,9 +67,14 @@ impl OwnerRequest {
 
 impl Host {
     pub(super) fn owner_request(&mut self, holder: &Holder, to: Responder, request: OwnerRequest) {
-        let (Some(asker), Some((wants, detail))) = (holder.asker().cloned(), request.needs_confirming()) else {
+        let (Some(asker), Some((wants, detail))) =
+            (holder.asker().cloned(), request.needs_confirming(holder.own_pane().is_some()))
+        else {
             return self.carry_out(to, request);
         };
+        if detail.len() > DETAIL_LIMIT {
+            return self.respond(&to, Err(Error::invalid("the request is too long to show to the user")));
+        }
         let OwnerRequest::ChangePlugin(PluginChange::Accept { id, staged, consent }) = request else {
             let who =
                 asker.program.iter().fold(self.label(holder), |label, program| format!("{label}, run by {program},"));
@@ -81,8 +93,7 @@ impl Host {
                 Ok(manifest) => manifest,
                 Err(problem) => return host.respond(&to, Err(Error::invalid(problem))),
             };
-            let update = host.plugins.contains_key(&manifest.id);
-            let question = Question::Install { manifest: Box::new(manifest.clone()), asker: Some(asker), update };
+            let question = host.install_question(&manifest, Some(asker));
             host.confirm(&holder, to, wants, question, move |verdict| {
                 let Verdict::Install { full_access } = verdict else { return None };
                 let consent = Consent {

@@ -8,7 +8,7 @@ use postern_plugin::MESSAGE_LIMIT;
 use postern_plugin::inband::{Asked, Assembly, Failure, ReplyTo};
 use postern_plugin::rpc::Message;
 use postern_plugin::tree::Tone;
-use postern_trust::{Asker, Caps, PaneId, Time};
+use postern_trust::{Asker, Caps, MessageWindow, PaneId, Time};
 use std::collections::VecDeque;
 
 const WAIT: Time = Time::from_secs(30);
@@ -130,14 +130,29 @@ impl Host {
             return self.keep_unfinished(pane, Unfinished { id: reply.id, caller, timer, message });
         }
         self.timers.cancel(timer);
-        if !self.within_rate(caller) {
-            self.end_runaway(caller, "sent more than 240 messages in a second");
-            return self.refuse(pane, reply, Failure::Runaway);
+        if self.is_runaway(pane, caller, reply) {
+            return;
         }
         match message.and_then(Assembly::finish).and_then(|json| Message::parse(&json).ok_or(Failure::Message)) {
             Ok(message) => self.receive(caller, message, Some(reply)),
             Err(failure) => self.refuse(pane, reply, failure),
         }
+    }
+
+    /// Counts a message. The one past the limit is refused, and ends its token.
+    fn is_runaway(&mut self, pane: PaneId, caller: CallerId, reply: ReplyTo) -> bool {
+        let Some((name, pane)) =
+            self.callers.get(&caller).map(|caller| caller.holder.who().0).zip(self.panes.get_mut(&pane))
+        else {
+            return true;
+        };
+        let (id, runaway) =
+            (pane.place.pane, pane.inband.rates.entry(name).or_default().count(self.now) > MessageWindow::LIMIT);
+        if runaway {
+            self.end_runaway(caller, "sent more than 240 messages in a second");
+            self.refuse(id, reply, Failure::Runaway);
+        }
+        runaway
     }
 
     fn take_unfinished(&mut self, pane: PaneId, id: u32) -> Option<Unfinished> {
@@ -165,7 +180,9 @@ impl Host {
         let Some(caller) = self.find_token(pane, speaker, secret.as_deref()) else {
             return self.refuse(pane, reply, Failure::Token);
         };
-        if reply.id == 0 {
+        // A wait that follows an event is the event's cost. One that ends another is the plugin's own doing.
+        let replaces = self.token(caller).is_some_and(|token| token.wait.is_some());
+        if reply.id == 0 || replaces && self.is_runaway(pane, caller, reply) {
             return;
         }
         self.end_wait(caller);

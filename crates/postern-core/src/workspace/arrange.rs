@@ -118,7 +118,7 @@ impl Host {
             }
             done(host, started.clone().map(|()| id));
             if started.is_err() {
-                host.close_pane(id);
+                host.remove_pane(id);
             }
         });
         self.effects.push(Effect::Spawn { pane: id, command, folder, size, then });
@@ -204,13 +204,21 @@ impl Host {
 
     /// For when its program has ended, or is to be hung up on.
     pub fn close_pane(&mut self, id: PaneId) {
+        self.remove_pane(id);
+        if self.panes.is_empty() {
+            self.save_layout();
+        }
+    }
+
+    /// Panes that could not start leave the saved layout as it was, if they were all that there was.
+    fn remove_pane(&mut self, id: PaneId) {
         self.leave_tab(id);
         let Some(pane) = self.panes.remove(&id) else { return };
         self.timers.cancel(pane.upkeep);
         self.effects.push(Effect::Close(id));
         self.release_waiters(id, pane.waiters);
         if self.panes.is_empty() {
-            self.save_layout();
+            self.timers.cancel(self.workspaces.save.take());
             self.effects.push(Effect::Exit);
         }
     }

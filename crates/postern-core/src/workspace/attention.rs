@@ -60,10 +60,10 @@ impl Host {
         }
     }
 
-    /// Whether the user is looking at the tab that holds this pane.
+    /// Whether the user is looking at a screen that shows this pane.
     pub fn is_watched(&self, pane: PaneId) -> bool {
-        let shown = self.front_workspace().map(|workspace| workspace.tab().id);
-        !self.workspaces.terminal_unfocused && self.pane(pane).is_some_and(|pane| Some(pane.place.tab) == shown)
+        let shown = self.front_workspace().map(|workspace| workspace.arrangement().0).unwrap_or_default();
+        !self.workspaces.terminal_unfocused && shown.iter().any(|(other, _)| *other == pane)
     }
 
     pub(super) fn mark_unseen(&mut self, id: PaneId) {

@@ -1,8 +1,8 @@
 //! A pane's output, and what it may and may not make happen.
 
-use crate::{Effect, Host, Status, Writer};
+use crate::{Effect, Host, Pane, Status, Writer};
 use postern_plugin::tree::Tone;
-use postern_trust::{PaneId, Time};
+use postern_trust::{PaneId, Process, Time};
 use postern_vt::{Event, Terminal};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -66,6 +66,8 @@ impl Host {
                 let source = format!("pane {} ({})", id.0, pane.program_name());
                 let len = data.iter().filter(|byte| **byte != b'=').count() * 3 / 4;
                 self.notify(&source, &format!("copied {len} bytes to the clipboard"), Tone::Info);
+                // Its next notice would hide that one, but cannot hide this.
+                self.show_activity(format!("pane {} set the clipboard", id.0));
                 self.effects.push(Effect::Copy(data));
             }
             Event::StatusProbe | Event::Bell | Event::Copy(_) => {}
@@ -111,6 +113,14 @@ impl Host {
     /// Keys, pastes and mouse events, already encoded for the pane.
     pub fn type_as_user(&mut self, pane: PaneId, bytes: Vec<u8>) {
         self.note_activity(pane, bytes.ends_with(b"\r"));
+        // A shell has no dialog, so if it takes Enter, a report of one was only text that it printed.
+        let at_shell = |pane: &&mut Pane| {
+            pane.is_blocked() && pane.foreground.processes.foreground().all(Process::is_shell) && pane.tool() == "shell"
+        };
+        if let Some(pane) = self.panes.get_mut(&pane).filter(at_shell).filter(|_| bytes == b"\r") {
+            pane.tracker = Default::default();
+            self.changed();
+        }
         self.write(pane, bytes, Writer::User);
     }
 }

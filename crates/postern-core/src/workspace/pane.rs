@@ -23,6 +23,8 @@ pub struct Pane {
     pub(crate) deliveries: VecDeque<Queued>,
     pub(crate) waiters: Vec<Waiter>,
     pub(crate) opened_by: Option<Holder>,
+    /// The status and session of each job that is alive but not in the foreground, by its group.
+    pub(super) suspended: Vec<(i32, Tracker, Option<String>)>,
     pub(super) folder: PathBuf,
     /// It finished a turn, rang or gave notice while the user was elsewhere.
     pub(super) unseen: bool,
@@ -46,6 +48,7 @@ impl Pane {
             deliveries: VecDeque::new(),
             waiters: Vec::new(),
             opened_by: None,
+            suspended: Vec::new(),
             unseen: false,
             last_activity: Time::ZERO,
             upkeep: None,

@@ -16,7 +16,7 @@ pub(crate) struct Foreground {
     pub group: i32,
     pub relay: Relay,
     /// A relay that has gone, but whose last output may not have been read yet.
-    pub departed: Option<Relay>,
+    pub departed: Option<ProcessId>,
     pub tool: Option<&'static str>,
     pub name: String,
     agent_processes: Vec<ProcessId>,
@@ -31,18 +31,27 @@ impl Host {
             return;
         }
         let (old, relay) = (std::mem::take(&mut pane.foreground), processes.relay());
-        let (tool, agent_processes) = agents::recognise(&processes).filter(|_| relay == Relay::None).unzip();
-        let name = processes.leader().map_or(old.name.clone(), |leader| leader.name.clone());
-        let mut changed = (tool, &name) != (old.tool, &old.name);
-        if processes.foreground_group != old.group || old.tool.is_some() && tool != old.tool {
-            changed |= pane.tracker.status() != Tracker::default().status();
+        let (tool, agent_processes) = agents::recognise(&processes).filter(|_| !processes.relay_has_input()).unzip();
+        let name = processes
+            .leader()
+            .map_or(old.name.clone(), |leader| leader.name.split(": ").next().unwrap_or_default().into());
+        let (status, is_alive) =
+            (pane.tracker.status(), |id: &ProcessId| processes.all.iter().any(|process| process.id == *id));
+        if processes.foreground_group != old.group {
+            // A job that is suspended finds its status again when it comes back, a dialog that it has open included.
+            pane.suspended.push((old.group, std::mem::take(&mut pane.tracker), pane.session_id.take()));
+            pane.suspended.retain(|(group, ..)| processes.all.iter().any(|process| process.group == *group));
+            let resumed = pane.suspended.extract_if(.., |(group, ..)| *group == processes.foreground_group).next();
+            (_, pane.tracker, pane.session_id) = resumed.unwrap_or_default();
+        } else if !old.agent_processes.is_empty() && !old.agent_processes.iter().any(is_alive) {
             (pane.tracker, pane.session_id) = (Tracker::default(), None);
         }
+        let changed = (tool, &name, pane.tracker.status()) != (old.tool, &old.name, status);
         let mut departed = old.departed;
         if relay != old.relay {
             self.effects.extend(relay_process(&relay).map(|process| Effect::WatchRelay { pane: id, process }));
-            if relay_process(&old.relay).is_some() {
-                departed = Some(old.relay);
+            if let Some(process) = relay_process(&old.relay) {
+                departed = Some(process);
                 self.effects.push(Effect::Drain(id));
             }
         }

@@ -97,9 +97,18 @@ fn a_relays_last_words_are_not_the_shells() {
     let mut sim = Sim::default();
     sim.set_program(SHELL, "ssh host");
     sim.system.borrow_mut().processes = Sim::default().system.borrow().processes.clone();
-    assert!(sim.fuzzball(SHELL, HELLO).is_empty() && sim.host.dialogs().is_empty());
-    sim.fuzzball(SHELL, HELLO);
-    assert_eq!(sim.host.dialogs().len(), 1);
+    (0..2).for_each(|_| _ = sim.fuzzball(SHELL, HELLO));
+    let origin = |dialog: &postern_core::Dialog| {
+        if let Question::Approval { request, .. } = &dialog.question {
+            request.asker.origin.to_string()
+        } else {
+            panic!()
+        }
+    };
+    assert_eq!(
+        sim.host.dialogs().iter().map(origin).collect::<Vec<_>>(),
+        ["unidentified (a connection that has just ended)", "local"]
+    );
 }
 
 #[test]
@@ -262,4 +271,29 @@ fn a_pane_that_moves_to_another_tab_leaves_its_grants() {
         matches!(sim.inband(pane, &token, "pane/read", json!({"paneId": 1})), Value::String(reply) if reply.contains("EPERM"))
     );
     assert_eq!(sim.fuzzball(pane, "pq;id=2,name=demo"), ["pr;id=2,ok=1,granted="]);
+}
+
+#[test]
+fn the_end_of_an_inner_relay_ends_its_typing() {
+    let mut sim = Sim::default();
+    let outer = process(1, "script");
+    sim.set_processes(SHELL, vec![outer.clone(), Process { group: 2, ..child(1, 2, "ssh host", Stdio::OtherTty) }]);
+    let token = sim.token(SHELL, "demo", &["shell.type"]);
+    (0..3).for_each(|_| _ = sim.inband(SHELL, &token, "terminal/send", json!({"text": "x", "submit": true})));
+    sim.set_processes(SHELL, vec![outer]);
+    sim.pass(5000);
+    assert_eq!(sim.typed(SHELL), "");
+}
+
+#[test]
+fn another_host_cannot_type_at_a_pager_or_move_the_focus() {
+    let mut sim = Sim::default();
+    sim.set_processes(SHELL, vec![process(1, "ssh host"), child(0, 2, "less", Stdio::Elsewhere)]);
+    let (token, elsewhere) = (sim.token(SHELL, "demo", &["shell.type", "prompt.inject"]), sim.agent("claude"));
+    assert_eq!(sim.inband(SHELL, &token, "terminal/send", json!({"text": "!sh"}))["error"]["code"], -32002);
+    assert_eq!(
+        sim.inband(SHELL, &token, "prompt/inject", json!({"text": "a b", "target": "newTab"}))["result"]["status"],
+        "sent"
+    );
+    assert_eq!(sim.host.focused_pane(), Some(elsewhere));
 }

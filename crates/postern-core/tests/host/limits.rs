@@ -188,3 +188,37 @@ fn an_idle_host_has_no_deadline() {
     sim.pass(5000);
     assert_eq!(sim.host.next_deadline(), None);
 }
+
+#[test]
+fn a_new_token_does_not_start_the_count_again() {
+    let mut sim = Sim::default();
+    let answered = (0..300).filter(|_| {
+        let token = sim.token(SHELL, "probe", &[]);
+        sim.inband(SHELL, &token, "host/info", json!({})).is_object()
+    });
+    assert_eq!(answered.count(), 240);
+}
+
+#[test]
+fn a_fifth_fetch_is_refused_even_from_the_plugins_next_run() {
+    let mut sim = Sim::default();
+    sim.plugin("probe", json!({"permissions": ["net.request"]}));
+    let line = inband::request("net/fetch", json!({"url": "http://example.test/"})).to_string();
+    let mut running = Vec::new();
+    for round in 0..5 {
+        sim.host.restart_plugin("probe").unwrap();
+        let plugin = sim.run_of("probe");
+        sim.host.plugin_line(plugin, Stream::Output, line.as_bytes());
+        running.push(sim.host.take_effects());
+        assert_eq!(running[round].iter().any(|effect| matches!(effect, postern_core::Effect::Job(_))), round < 4);
+    }
+}
+
+#[test]
+fn three_refusals_hold_back_the_questions_that_a_plugin_has_queued() {
+    let mut sim = Sim::default();
+    let plugin = sim.plugin("probe", json!({}));
+    let queued = (0..20).filter(|_| sim.call(plugin, "host/copy", json!({"text": "x"}))["error"].is_null()).count();
+    (0..3).for_each(|_| sim.answer(postern_core::Verdict::Refuse));
+    assert!(queued == 16 && sim.host.dialog_in(sim.host.front().unwrap()).is_none());
+}

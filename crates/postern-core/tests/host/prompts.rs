@@ -190,3 +190,46 @@ fn a_prompt_link_always_asks_and_does_not_submit() {
         ("hi\n\nfrom the file", false, Some(Agent::Codex), &None)
     );
 }
+
+#[test]
+fn a_blocked_agent_stays_blocked_through_a_suspension_and_its_own_children() {
+    use postern_testkit::sim::process;
+    use postern_trust::{Process, Stdio};
+    let (mut sim, plugin, pane) = with_agent();
+    let (shell, agent) = (process(1, "bash"), process(2, "claude"));
+    let tool = Process { parent: 2, input: Stdio::OtherTty, output: Stdio::OtherTty, ..process(3, "docker run") };
+    sim.set_processes(pane, vec![agent.clone(), shell.clone()]);
+    sim.output(pane, "\x1b]7501;state=blocked:kind=permission\x07");
+    for (processes, status) in [
+        (vec![agent.clone(), tool], "permission"),
+        (vec![shell.clone(), agent.clone()], "shell"),
+        (vec![agent, shell], "permission"),
+    ] {
+        sim.set_processes(pane, processes);
+        assert_eq!(sim.host.pane(pane).unwrap().status().name(), status);
+    }
+    assert_eq!(inject(&mut sim, plugin, pane, "x")["error"]["code"], -32002);
+}
+
+#[test]
+fn commands_sent_one_after_another_all_run() {
+    let (mut sim, plugin, _) = with_agent();
+    ["sleep 1", "echo next"]
+        .iter()
+        .for_each(|text| _ = sim.call(plugin, "terminal/send", json!({"paneId": 1, "text": text, "submit": true})));
+    for program in ["sleep", "bash"] {
+        sim.pass(201);
+        sim.set_program(SHELL, program);
+    }
+    sim.pass(1000);
+    assert_eq!(sim.typed(SHELL), "sleep 1\recho next\r");
+}
+
+#[test]
+fn a_confined_plugin_starts_nothing_unasked_in_a_folder_that_it_can_write() {
+    let (mut sim, plugin, _) = with_agent();
+    let status = |cwd| {
+        sim.call(plugin, "prompt/inject", json!({"text": "x", "target": "newTab", "agent": "shell", "cwd": cwd}))["result"]["status"].take()
+    };
+    assert_eq!(["/data/repository", "/srv"].map(status), ["asked", "sent"]);
+}

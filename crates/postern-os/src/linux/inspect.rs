@@ -53,6 +53,9 @@ impl Stat {
         let stream = |name| match link(name) {
             Ok(path) if path == Path::new(tty) || path == Path::new("/dev/tty") => Stdio::PaneTty,
             Ok(path) if path.starts_with("/dev/pts") => Stdio::OtherTty,
+            Ok(path) if name == "fd/1" && path == Path::new("/dev/null") && has_moved_output(self.id.pid, tty) => {
+                Stdio::PaneTty
+            }
             Err(error) if error.kind() != ErrorKind::NotFound => Stdio::Unknown,
             Ok(_) | Err(_) => Stdio::Elsewhere,
         };
@@ -79,6 +82,23 @@ impl Stat {
             process.executable.is_none() || process.input == Stdio::Unknown || process.output == Stdio::Unknown;
         (!unreadable || Self::of(self.id.pid).is_some()).then_some(process)
     }
+}
+
+/// Once connected, ssh writes through copies of its output and error streams, and points the first at `/dev/null`.
+/// So its output is the terminal if it holds that more often than its error stream and one copy account for.
+fn has_moved_output(pid: i32, tty: &str) -> bool {
+    let is_tty =
+        |number: i32| fs::read_link(format!("/proc/{pid}/fd/{number}")).is_ok_and(|path| path == Path::new(tty));
+    (3..32).filter(|number| is_tty(*number)).count() > usize::from(is_tty(0)) + usize::from(is_tty(2))
+}
+
+/// Whether the process is in a user or PID namespace that is neither ours nor the system's first, as in a container.
+pub fn is_contained(pid: i32) -> bool {
+    [("user", "user:[4026531837]"), ("pid", "pid:[4026531836]")].into_iter().any(|(kind, first)| {
+        let namespace = |process: &str| fs::read_link(format!("/proc/{process}/ns/{kind}")).ok();
+        namespace(&pid.to_string())
+            .is_some_and(|theirs| theirs != Path::new(first) && Some(theirs) != namespace("self"))
+    })
 }
 
 static OUR_NAMESPACES: LazyLock<Option<[PathBuf; 2]>> = LazyLock::new(|| namespaces("self"));

@@ -31,7 +31,11 @@ fn exchange(request: &str, done: impl Fn(&[u8]) -> bool) -> Vec<u8> {
 }
 
 fn fuzzball(body: &str) -> String {
-    let is_last = |input: &[u8]| input.ends_with(b"\x1b\\") && memchr::memmem::rfind(input, b"\x1bP").is_some_and(|at| memchr::memmem::find(&input[at..], b"more=1").is_none());
+    let is_last = |input: &[u8]| {
+        input.ends_with(b"\x1b\\")
+            && memchr::memmem::rfind(input, b"\x1bP")
+                .is_some_and(|at| memchr::memmem::find(&input[at..], b"more=1").is_none())
+    };
     String::from_utf8(exchange(&inband::frame(body), is_last)).unwrap()
 }
 
@@ -49,7 +53,11 @@ pub fn pane(control: &str) {
     print("READY\n");
     let (mut orders, stdin) = (BufReader::new(&control).lines(), std::io::stdin());
     loop {
-        let mut polled = [PollFd::new(&stdin, PollFlags::IN), PollFd::new(&control, PollFlags::IN), PollFd::new(&resized, PollFlags::IN)];
+        let mut polled = [
+            PollFd::new(&stdin, PollFlags::IN),
+            PollFd::new(&control, PollFlags::IN),
+            PollFd::new(&resized, PollFlags::IN),
+        ];
         let (_, mut key) = (poll(&mut polled, None), [0]);
         if !polled[0].revents().is_empty() {
             let Ok(1) = rustix::io::read(&stdin, &mut key) else { return };
@@ -71,14 +79,23 @@ fn obey(order: &str) -> Option<f64> {
         ["flood", file] => while cat(file) {},
         ["run", program, args] => _ = Command::new(program).args(args.split(' ')).status(),
         ["trickle", file] => {
-            std::fs::read_to_string(file).unwrap().lines().take(200).for_each(|line| _ = (print(&format!("{line}\n")), pause(20)));
+            std::fs::read_to_string(file)
+                .unwrap()
+                .lines()
+                .take(200)
+                .for_each(|line| _ = (print(&format!("{line}\n")), pause(20)));
             return Some(0.0);
         }
         ["position"] => return Some(paced(CALLS, || drop(exchange("\x1b[6n", |input| input.ends_with(b"R"))))),
-        ["hello"] => return Some(milliseconds(|| assert!(fuzzball("ph;id=1,name=bench,caps=scrollback.read").contains("ok=1")))),
+        ["hello"] => {
+            return Some(milliseconds(|| {
+                assert!(fuzzball("ph;id=1,name=bench,caps=scrollback.read").contains("ok=1"))
+            }));
+        }
         ["call", count, request] => {
             let token = inband::token(&fuzzball("ph;id=1,name=bench,caps=scrollback.read+session.read,call=1"));
-            let (body, mut reply) = (inband::call_body(2, &token, &serde_json::from_str(request).unwrap()), String::new());
+            let (body, mut reply) =
+                (inband::call_body(2, &token, &serde_json::from_str(request).unwrap()), String::new());
             let time = paced(count.parse().unwrap(), || reply = fuzzball(&body));
             assert!(inband::payload(&inband::bodies(&reply)).get("result").is_some(), "{reply}");
             return Some(time);
@@ -99,7 +116,12 @@ fn round_trip(mut to: impl Write, mut from: impl BufRead) -> f64 {
 }
 
 pub fn bare_pipe() -> f64 {
-    let mut child = Command::new(std::env::current_exe().unwrap()).arg("cat").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut child = Command::new(std::env::current_exe().unwrap())
+        .arg("cat")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
     let time = round_trip(child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()));
     child.wait().map(|_| time).unwrap()
 }

@@ -9,7 +9,8 @@ const WORDS: [&str; 24] = [
     "the", "compiling", "src/main.rs", "error", "0x7ffe", "request", "of", "warning:", "finished", "in", "12.5ms", "thread", "buffer",
     "connection", "a", "unexpected", "token", "=", "[INFO]", "returned", "user_id=4821", "to", "cache", "miss",
 ];
-const WIDE: [&str; 12] = ["漢字", "端末", "こんにちは", "カタカナ", "한국어", "😀", "🚀", "🎉", "文字列", "測試", "é", "👍🏽"];
+const WIDE: [&str; 12] =
+    ["漢字", "端末", "こんにちは", "カタカナ", "한국어", "😀", "🚀", "🎉", "文字列", "測試", "é", "👍🏽"];
 
 pub struct Inputs {
     folder: tempfile::TempDir,
@@ -27,7 +28,11 @@ impl Random {
     fn line(&mut self, coloured: bool) -> String {
         let (mut line, mut width) = (String::new(), 40 + self.below(120) as isize);
         while width > 0 {
-            let word = if self.below(5) == 0 { self.below(100_000).to_string() } else { WORDS[self.below(WORDS.len())].into() };
+            let word = if self.below(5) == 0 {
+                self.below(100_000).to_string()
+            } else {
+                WORDS[self.below(WORDS.len())].into()
+            };
             width -= word.len() as isize + 1;
             line += &if coloured { format!("\x1b[38;5;{}m{word}\x1b[0m ", self.below(256)) } else { word + " " };
         }
@@ -53,7 +58,10 @@ impl Inputs {
         };
         write("plain", SIZE, &|random| random.line(false));
         write("coloured", SIZE, &|random| random.line(true));
-        write("CJK and emoji", SIZE, &|random| (0..10 + random.below(15)).map(|_| WIDE[random.below(WIDE.len())].to_owned() + " ").collect::<String>() + "\n");
+        write("CJK and emoji", SIZE, &|random| {
+            (0..10 + random.below(15)).map(|_| WIDE[random.below(WIDE.len())].to_owned() + " ").collect::<String>()
+                + "\n"
+        });
         write("short lines", SIZE / 4, &|random| format!("{}\n", random.below(1_000_000)));
         write("truecolour", SIZE, &|random| frame(random, 200, 49));
         write("large truecolour", SIZE, &|random| frame(random, 500, 149));
@@ -65,7 +73,11 @@ impl Inputs {
             write(name, size, &|random| random.line(false).replace('\n', " "));
         }
         for lines in [10_000, 100_000] {
-            let history = |random: &mut Random| (0..lines + 49).map(|line| if line == 100 { "needle FOUND\n".into() } else { random.line(true) }).collect();
+            let history = |random: &mut Random| {
+                (0..lines + 49)
+                    .map(|line| if line == 100 { "needle FOUND\n".into() } else { random.line(true) })
+                    .collect()
+            };
             write(&format!("history {lines}"), 1, &history);
         }
         inputs

@@ -8,14 +8,24 @@ use crate::{median, milliseconds, percentile};
 
 type Group = (&'static str, fn(&Inputs, &mut Report));
 
-pub const GROUPS: [Group; 7] =
-    [("cat", cat), ("echo", echo), ("memory", memory), ("start", start), ("history", history), ("bytes", bytes), ("idle", idle)];
+pub const GROUPS: [Group; 7] = [
+    ("cat", cat),
+    ("echo", echo),
+    ("memory", memory),
+    ("start", start),
+    ("history", history),
+    ("bytes", bytes),
+    ("idle", idle),
+];
 
 /// Measures each subject in turn, and gives each figure's results side by side.
 fn across<const N: usize>(with_bare: bool, measure: impl Fn(Setup) -> [f64; N]) -> [[Option<f64>; 4]; N] {
     let takes_part = |subject: &Subject| subject.program().is_some() && (with_bare || *subject != Subject::Bare);
-    let results = Subject::ALL.map(|subject| Some(subject).filter(takes_part).map(|subject| measure(Setup::new(subject))));
-    std::array::from_fn(|figure| results.map(|figures| figures.map(|figures| figures[figure]).filter(|value| !value.is_nan())))
+    let results =
+        Subject::ALL.map(|subject| Some(subject).filter(takes_part).map(|subject| measure(Setup::new(subject))));
+    std::array::from_fn(|figure| {
+        results.map(|figures| figures.map(|figures| figures[figure]).filter(|value| !value.is_nan()))
+    })
 }
 
 fn cat(inputs: &Inputs, report: &mut Report) {
@@ -25,7 +35,10 @@ fn cat(inputs: &Inputs, report: &mut Report) {
         let [speed, mut cpu] = across(true, |setup| {
             let mut session = setup.start();
             let before = session.cpu_milliseconds();
-            [median(5, || megabytes * 1000.0 / milliseconds(|| session.cat(&file))), (session.cpu_milliseconds() - before) / megabytes / 5.0]
+            [
+                median(5, || megabytes * 1000.0 / milliseconds(|| session.cat(&file))),
+                (session.cpu_milliseconds() - before) / megabytes / 5.0,
+            ]
         });
         cpu[0] = None;
         report.compare(&format!("`cat`, {name}, MB/s"), speed, Target::Throughput);
@@ -44,7 +57,11 @@ fn echo(inputs: &Inputs, report: &mut Report) {
             session.tty.idle(500, false);
             [percentile(session.echoes(300), 0.95)]
         });
-        report.compare(&format!("Key to echo beside a {name} flood, 95th percentile ms"), flooded, Target::AtMost(0.75));
+        report.compare(
+            &format!("Key to echo beside a {name} flood, 95th percentile ms"),
+            flooded,
+            Target::AtMost(0.75),
+        );
     }
 }
 
@@ -71,9 +88,18 @@ fn start(_: &Inputs, report: &mut Report) {
         let session = setup.start();
         let attach = median(21, || {
             crate::pause(100);
-            milliseconds(|| Some(Tty::spawn(session.setup.command(["", "attach", "attach bench"]), 200, 50)).map(|mut tty| (assert!(tty.finds("READY", 20, true)), tty)))
+            milliseconds(|| {
+                Some(Tty::spawn(session.setup.command(["", "attach", "attach bench"]), 200, 50))
+                    .map(|mut tty| (assert!(tty.finds("READY", 20, true)), tty))
+            })
         });
-        [cold, attach, median(101, || milliseconds(|| session.setup.run(["pane list", "list-panes -a", "-s bench action query-tab-names"])))]
+        [
+            cold,
+            attach,
+            median(101, || {
+                milliseconds(|| session.setup.run(["pane list", "list-panes -a", "-s bench action query-tab-names"]))
+            }),
+        ]
     });
     report.compare("Cold start to first output, ms", cold, Target::AtMost(1.0));
     report.compare("Attach, ms", attach, Target::AtMost(1.0));
@@ -82,7 +108,8 @@ fn start(_: &Inputs, report: &mut Report) {
 
 /// From the live view to the match near the top of history on the screen. Not a number if it never shows.
 fn search(session: &mut Session) -> f64 {
-    let (keys, leave) = if session.setup.subject == Subject::Zellij { ("\x13sneedle\rp", "\x03") } else { ("\x02[?needle\r", "q") };
+    let (keys, leave) =
+        if session.setup.subject == Subject::Zellij { ("\x13sneedle\rp", "\x03") } else { ("\x02[?needle\r", "q") };
     session.tty.idle(400, false);
     let mut found = false;
     let time = milliseconds(|| found = (session.tty.send(keys), session.tty.finds("FOUND", 5, false)).1);
@@ -94,7 +121,12 @@ fn search(session: &mut Session) -> f64 {
 fn resize(session: &mut Session, narrow: bool) -> f64 {
     // tmux holds back a resize that comes within 250 ms of the last.
     session.tty.idle(600, false);
-    milliseconds(|| (session.tty.pty.resize(if narrow { 120 } else { 200 }, 50), session.tty.sees(if narrow { "<<<<<<<<<" } else { ">>>>>>>>>" })))
+    milliseconds(|| {
+        (
+            session.tty.pty.resize(if narrow { 120 } else { 200 }, 50),
+            session.tty.sees(if narrow { "<<<<<<<<<" } else { ">>>>>>>>>" }),
+        )
+    })
 }
 
 /// Reading, searching, resizing, and searching just after a resize.
@@ -102,7 +134,8 @@ pub fn history_figures(mut session: Session, file: &std::path::Path) -> [f64; 4]
     session.cat(file);
     session.tty.idle(2000, false);
     let read = ["pane read --history", "capture-pane -p -J -S -", "-s bench action dump-screen --full /dev/null"];
-    let (read, searched) = (median(21, || milliseconds(|| session.setup.run(read))), median(5, || search(&mut session)));
+    let (read, searched) =
+        (median(21, || milliseconds(|| session.setup.run(read))), median(5, || search(&mut session)));
     let resized = percentile((0..6).map(|round| resize(&mut session, round % 2 == 0)).collect(), 0.5);
     let both = median(3, || {
         resize(&mut session, true);
@@ -111,7 +144,8 @@ pub fn history_figures(mut session: Session, file: &std::path::Path) -> [f64; 4]
     [read, searched, resized, both]
 }
 
-pub const HISTORY_ROWS: [&str; 4] = ["`pane read --history`", "Search to the top of history", "Resize with full history", "Resize, then search"];
+pub const HISTORY_ROWS: [&str; 4] =
+    ["`pane read --history`", "Search to the top of history", "Resize with full history", "Resize, then search"];
 
 fn history(inputs: &Inputs, report: &mut Report) {
     let file = inputs.file("history 10000");
@@ -143,7 +177,8 @@ fn bytes(inputs: &Inputs, report: &mut Report) {
 
 fn idle(_: &Inputs, report: &mut Report) {
     let [wakeups] = across(false, |setup| {
-        (0..if setup.subject == Subject::Postern { 10 } else { 0 }).for_each(|number| crate::plugins::install(&setup, &format!("idle{number}"), false));
+        (0..if setup.subject == Subject::Postern { 10 } else { 0 })
+            .for_each(|number| crate::plugins::install(&setup, &format!("idle{number}"), false));
         let mut session = setup.start();
         (1..50).for_each(|_| session.open_pane(false));
         session.tty.idle(4000, true);

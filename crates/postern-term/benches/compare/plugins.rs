@@ -11,8 +11,10 @@ use serde_json::{Value, json};
 
 /// Installs this executable as a plugin that starts with the server.
 pub fn install(setup: &Setup, id: &str, full_access: bool) {
-    let tools: Vec<Value> = (0..3).map(|number| json!({"name": format!("tool{number}"), "description": "Does nothing."})).collect();
-    let commands: Vec<Value> = (0..10).map(|number| json!({"id": format!("c{number}"), "title": format!("Command {number}")})).collect();
+    let tools: Vec<Value> =
+        (0..3).map(|number| json!({"name": format!("tool{number}"), "description": "Does nothing."})).collect();
+    let commands: Vec<Value> =
+        (0..10).map(|number| json!({"id": format!("c{number}"), "title": format!("Command {number}")})).collect();
     let manifest = json!({
         "id": id, "name": id, "version": "1", "runtime": "executable", "main": "main", "apiVersion": 5, "activationEvents": ["onStartup"],
         "permissions": ["mcp.tools"], "contributes": {"commands": commands, "tools": tools},
@@ -21,7 +23,11 @@ pub fn install(setup: &Setup, id: &str, full_access: bool) {
     if !setup.world.path("plugin/main").exists() {
         std::fs::copy(std::env::current_exe().unwrap(), setup.world.path("plugin/main")).unwrap();
     }
-    setup.run([if full_access { "plugin install plugin --yes --full-access" } else { "plugin install plugin --yes" }, "", ""]);
+    setup.run([
+        if full_access { "plugin install plugin --yes --full-access" } else { "plugin install plugin --yes" },
+        "",
+        "",
+    ]);
 }
 
 /// Saves an Always for the helper, under `key` and beside this many other grants.
@@ -55,7 +61,12 @@ pub fn run(inputs: &Inputs, report: &mut Report) {
             milliseconds(|| (session.setup.run(["plugin enable bench", "", ""]), session.tty.sees("@@@@")))
         })
     });
-    report.against("Enabling a confined plugin, to its first call", confined, ("with full access", full), Some(full + 5.0));
+    report.against(
+        "Enabling a confined plugin, to its first call",
+        confined,
+        ("with full access", full),
+        Some(full + 5.0),
+    );
     session.setup.run(["plugin run bench c0", "", ""]);
     session.tty.idle(2500, false);
     let called = session.setup.world.logs("bench", " ms").rsplit(' ').nth(1).unwrap().parse().unwrap();
@@ -68,17 +79,23 @@ pub fn run(inputs: &Inputs, report: &mut Report) {
 fn panel() -> f64 {
     let mut sim = Sim::default();
     let (plugin, mut round) = (sim.plugin("bench", json!({})), 0);
-    let mut ui = Ui::new(postern_vt::Size::new(200, 50), Features::guess("xterm-256color", ""), Default::default(), false);
+    let mut ui =
+        Ui::new(postern_vt::Size::new(200, 50), Features::guess("xterm-256color", ""), Default::default(), false);
     sim.host.open_panel(&PluginKey::Installed("bench".into())).unwrap();
     median(51, || {
         round += 1;
         let card = |number| {
-            let row = [json!({"type": "text", "text": format!("Step {number} of round {round}, with a line that wraps")}), json!({"type": "button", "id": format!("b{number}"), "label": "Run"})];
-            let list = json!({"type": "list", "id": "l", "items": [{"id": "a", "title": "An item", "detail": "2 min"}]});
+            let row = [
+                json!({"type": "text", "text": format!("Step {number} of round {round}, with a line that wraps")}),
+                json!({"type": "button", "id": format!("b{number}"), "label": "Run"}),
+            ];
+            let list =
+                json!({"type": "list", "id": "l", "items": [{"id": "a", "title": "An item", "detail": "2 min"}]});
             json!({"type": "card", "title": "A card", "children": [{"type": "row", "children": row}, list]})
         };
         let children: Vec<Value> = (0..333).map(card).chain([json!({"type": "divider"})]).collect();
-        let line = inband::request("ui/setPanel", json!({"tree": {"type": "column", "children": children}})).to_string();
+        let line =
+            inband::request("ui/setPanel", json!({"tree": {"type": "column", "children": children}})).to_string();
         sim.pass(50);
         let time = milliseconds(|| {
             sim.host.plugin_line(plugin, Stream::Output, line.as_bytes());

@@ -41,9 +41,14 @@ impl Report {
         let judged = match target {
             Target::Throughput => {
                 self.speeds.push((name.split(", ").nth(1).unwrap().into(), results));
-                peers.reduce(f64::max).map(|best| (2.0 * best).min(0.9 * results[0].unwrap())).map(|least| verdict(ours >= least, format!("≥ {}", figure(least))))
+                peers
+                    .reduce(f64::max)
+                    .map(|best| (2.0 * best).min(0.9 * results[0].unwrap()))
+                    .map(|least| verdict(ours >= least, format!("≥ {}", figure(least))))
             }
-            Target::AtMost(share) => peers.reduce(f64::min).map(|best| verdict(ours <= share * best, format!("≤ {}", figure(share * best)))),
+            Target::AtMost(share) => {
+                peers.reduce(f64::min).map(|best| verdict(ours <= share * best, format!("≤ {}", figure(share * best))))
+            }
         };
         let figures = results.map(|result| result.map_or("–".into(), figure));
         self.add(0, &[&[name.into()], &figures[..], &[judged.unwrap_or("no peer".into())]].concat());
@@ -60,23 +65,35 @@ impl Report {
 
     pub fn finish(self, update_docs: bool) {
         let version = |subject: Subject, flag| {
-            let output = subject.program().and_then(|program| std::process::Command::new(program).arg(flag).output().ok());
-            output.map_or(format!("{subject:?} (not on PATH)"), |output| String::from_utf8_lossy(&output.stdout).trim().into())
+            let output =
+                subject.program().and_then(|program| std::process::Command::new(program).arg(flag).output().ok());
+            output.map_or(format!("{subject:?} (not on PATH)"), |output| {
+                String::from_utf8_lossy(&output.stdout).trim().into()
+            })
         };
-        let names = ["bare PTY".into(), "Postern".into(), version(Subject::Tmux, "-V"), version(Subject::Zellij, "--version")];
+        let names =
+            ["bare PTY".into(), "Postern".into(), version(Subject::Tmux, "-V"), version(Subject::Zellij, "--version")];
         let headings = [
             ("Against tmux and zellij", format!("Work | {} | Target", names.join(" | "))),
             ("Plugins", "Work | ms | Compared with, ms | Target".into()),
             ("At ten times the size", "Usual size | Work | Usual, ms | Ten times, ms | Growth".into()),
         ];
-        let section = |((title, heading), rows): (&(&str, String), &String)| format!("## {title}\n\n| {heading} |\n{}|\n{rows}\n", "|---".repeat(heading.split('|').count()));
-        let text: String = headings.iter().zip(&self.tables).filter(|(_, rows)| !rows.is_empty()).map(section).collect();
+        let section = |((title, heading), rows): (&(&str, String), &String)| {
+            format!("## {title}\n\n| {heading} |\n{}|\n{rows}\n", "|---".repeat(heading.split('|').count()))
+        };
+        let text: String =
+            headings.iter().zip(&self.tables).filter(|(_, rows)| !rows.is_empty()).map(section).collect();
         if !update_docs {
             return print!("{text}");
         }
         let page = std::fs::read_to_string(format!("{DOCS}/performance.md")).unwrap();
-        let (before, after) = (page.split_once("<!-- generated -->").unwrap().0, page.split_once("<!-- end -->").unwrap().1);
-        std::fs::write(format!("{DOCS}/performance.md"), format!("{before}<!-- generated -->\n{text}<!-- end -->{after}")).unwrap();
+        let (before, after) =
+            (page.split_once("<!-- generated -->").unwrap().0, page.split_once("<!-- end -->").unwrap().1);
+        std::fs::write(
+            format!("{DOCS}/performance.md"),
+            format!("{before}<!-- generated -->\n{text}<!-- end -->{after}"),
+        )
+        .unwrap();
         std::fs::write(format!("{DOCS}/performance.svg"), self.chart(&names)).unwrap();
     }
 
@@ -84,10 +101,19 @@ impl Report {
         const COLOURS: [&str; 4] = ["#b8b8b8", "#0a6fd6", "#d98e2b", "#8a63b8"];
         let most = self.speeds.iter().flat_map(|(_, results)| results).flatten().copied().fold(1.0, f64::max);
         let height = 70 + 76 * self.speeds.len();
-        let mut svg = format!("<svg xmlns='http://www.w3.org/2000/svg' width='720' height='{height}' font-family='sans-serif' font-size='13'>\n");
+        let mut svg = format!(
+            "<svg xmlns='http://www.w3.org/2000/svg' width='720' height='{height}' font-family='sans-serif' font-size='13'>\n"
+        );
         svg += "<rect width='100%' height='100%' fill='white'/>\n<text x='16' y='24' font-weight='bold'>cat through each, MB/s (more is better)</text>\n";
         for (index, name) in names.iter().enumerate() {
-            writeln!(svg, "<rect x='{}' y='37' width='12' height='12' fill='{}'/><text x='{}' y='48'>{name}</text>", 130 + 130 * index, COLOURS[index], 147 + 130 * index).unwrap();
+            writeln!(
+                svg,
+                "<rect x='{}' y='37' width='12' height='12' fill='{}'/><text x='{}' y='48'>{name}</text>",
+                130 + 130 * index,
+                COLOURS[index],
+                147 + 130 * index
+            )
+            .unwrap();
         }
         for (group, (name, results)) in self.speeds.iter().enumerate() {
             writeln!(svg, "<text x='120' y='{}' text-anchor='end'>{name}</text>", 100 + 76 * group).unwrap();

@@ -11,7 +11,13 @@ use serde_json::json;
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
-fn at_both<const N: usize>(report: &mut Report, what: &str, usual: usize, names: [&str; N], measure: impl Fn(Setup, usize) -> [f64; N]) {
+fn at_both<const N: usize>(
+    report: &mut Report,
+    what: &str,
+    usual: usize,
+    names: [&str; N],
+    measure: impl Fn(Setup, usize) -> [f64; N],
+) {
     let [small, large] = [usual, 10 * usual].map(|size| measure(Setup::new(Subject::Postern), size));
     (0..N).for_each(|index| report.scaled(&format!("{usual} {what}"), names[index], small[index], large[index]));
 }
@@ -34,7 +40,12 @@ pub fn run(inputs: &Inputs, report: &mut Report) {
         let mut session = setup.start();
         let opened = milliseconds(|| (1..count).for_each(|_| session.open_pane(false)));
         session.tty.idle(1500, false);
-        [opened, command(&session, "pane list"), percentile(session.echoes(50), 0.5), keys(&mut session, "\x02w", "Panes")]
+        [
+            opened,
+            command(&session, "pane list"),
+            percentile(session.echoes(50), 0.5),
+            keys(&mut session, "\x02w", "Panes"),
+        ]
     });
     at_both(report, "lines of history", 10_000, HISTORY_ROWS, |setup, lines| {
         let config = setup.world.home().join("config.toml");
@@ -45,26 +56,57 @@ pub fn run(inputs: &Inputs, report: &mut Report) {
         let mut session = setup.start();
         [median(3, || milliseconds(|| session.cat(&inputs.file(&format!("{size} MB line")))))]
     });
-    at_both(report, "window (200×50; ten times: 500×150)", 1, ["`cat` of 16 MB of truecolour", "Key to echo"], |setup, size| {
-        let (mut session, file) = if size == 1 { (setup.start(), "truecolour") } else { (setup.start_at(500, 150), "large truecolour") };
-        session.tty.idle(200, true);
-        [median(3, || milliseconds(|| session.cat(&inputs.file(file)))), percentile(session.echoes(50), 0.5)]
-    });
-    at_both(report, "saved grants", 100, ["A covered hello", "`grants list`", "`grants never`", "Plugins page"], |setup, count| {
-        grant(&setup, "fuzzball:bench", count);
-        let mut session = setup.start();
-        [median(11, || session.ask(0, "hello")), command(&session, "grants list"), command(&session, "grants never x"), keys(&mut session, "\x02P", "Grants")]
-    });
-    at_both(report, "running plugins", 10, ["`plugin list`", "Search the palette", "MCP `tools/list`", "Key to echo"], |setup, count| {
-        (0..count).for_each(|number| install(&setup, &format!("plugin{number}"), false));
-        let mut session = setup.start();
-        session.tty.idle(2000, false);
-        [command(&session, "plugin list"), keys(&mut session, "\x02:zoompane", "Zoom"), mcp_tools(&session), percentile(session.echoes(50), 0.5)]
-    });
+    at_both(
+        report,
+        "window (200×50; ten times: 500×150)",
+        1,
+        ["`cat` of 16 MB of truecolour", "Key to echo"],
+        |setup, size| {
+            let (mut session, file) =
+                if size == 1 { (setup.start(), "truecolour") } else { (setup.start_at(500, 150), "large truecolour") };
+            session.tty.idle(200, true);
+            [median(3, || milliseconds(|| session.cat(&inputs.file(file)))), percentile(session.echoes(50), 0.5)]
+        },
+    );
+    at_both(
+        report,
+        "saved grants",
+        100,
+        ["A covered hello", "`grants list`", "`grants never`", "Plugins page"],
+        |setup, count| {
+            grant(&setup, "fuzzball:bench", count);
+            let mut session = setup.start();
+            [
+                median(11, || session.ask(0, "hello")),
+                command(&session, "grants list"),
+                command(&session, "grants never x"),
+                keys(&mut session, "\x02P", "Grants"),
+            ]
+        },
+    );
+    at_both(
+        report,
+        "running plugins",
+        10,
+        ["`plugin list`", "Search the palette", "MCP `tools/list`", "Key to echo"],
+        |setup, count| {
+            (0..count).for_each(|number| install(&setup, &format!("plugin{number}"), false));
+            let mut session = setup.start();
+            session.tty.idle(2000, false);
+            [
+                command(&session, "plugin list"),
+                keys(&mut session, "\x02:zoompane", "Zoom"),
+                mcp_tools(&session),
+                percentile(session.echoes(50), 0.5),
+            ]
+        },
+    );
     at_both(report, "hashed known hosts", 5000, ["First hello over ssh"], |setup, count| [known_hosts(setup, count)]);
     at_both(report, "audit lines", 5000, ["`audit`", "Plugins page, with its audit"], |setup, count| {
         let line = include_str!("../../tests/fixtures/v1/audit.jsonl").repeat(count / 2);
-        ["audit.old.jsonl", "audit.jsonl"].iter().for_each(|name| _ = setup.world.write(setup.world.home().join(name), &line));
+        ["audit.old.jsonl", "audit.jsonl"]
+            .iter()
+            .for_each(|name| _ = setup.world.write(setup.world.home().join(name), &line));
         let mut session = setup.start();
         [command(&session, "audit"), keys(&mut session, "\x02P", "allowed")]
     });
@@ -72,13 +114,17 @@ pub fn run(inputs: &Inputs, report: &mut Report) {
 }
 
 fn mcp_tools(session: &Session) -> f64 {
-    let mut server = session.setup.command(["mcp", "", ""]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut server =
+        session.setup.command(["mcp", "", ""]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let (mut to, mut from) = (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()).lines());
     let mut exchange = |method: &str, params| {
         to.write_all(format!("{}\n", postern_testkit::inband::request(method, params)).as_bytes()).unwrap();
         from.next().unwrap().unwrap()
     };
-    exchange("initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}));
+    exchange(
+        "initialize",
+        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}),
+    );
     let time = median(11, || milliseconds(|| assert!(exchange("tools/list", json!({})).contains("plugin9__tool2"))));
     drop(to);
     server.wait().map(|_| time).unwrap()
@@ -112,7 +158,8 @@ fn transcript(setup: Setup, megabytes: usize) -> [f64; 2] {
         json!({"type": "user", "message": {"content": [{"type": "tool_result", "content": "a line of output\n".repeat(500)}]}}),
     ];
     let turn: String = records.iter().map(|record| format!("{record}\n")).collect();
-    let file = std::fs::read_dir(session.setup.world.path(".claude/projects/here")).unwrap().next().unwrap().unwrap().path();
+    let file =
+        std::fs::read_dir(session.setup.world.path(".claude/projects/here")).unwrap().next().unwrap().unwrap().path();
     std::fs::write(file, turn.repeat(megabytes * 1_000_000 / turn.len())).unwrap();
     [1, 11].map(|count| session.ask(0, &call(count, "session/get", json!({"paneId": 2}))))
 }

@@ -63,7 +63,10 @@ impl Drop for Setup {
 impl Setup {
     pub fn new(subject: Subject) -> Self {
         let world = World::new(env!("CARGO_BIN_EXE_postern"));
-        let shell = world.write("shell", format!("#!/bin/sh\nexec '{}' pane {}\n", Bare.program().unwrap().display(), world.at("control")));
+        let shell = world.write(
+            "shell",
+            format!("#!/bin/sh\nexec '{}' pane {}\n", Bare.program().unwrap().display(), world.at("control")),
+        );
         world.write("tmux.conf", TMUX_CONFIG.replace("$SHELL", &shell));
         world.write(".config/zellij/config.kdl", ZELLIJ_CONFIG);
         world.write(world.home().join("config.toml"), format!("shell = ['/bin/sh', '-c', 'exec {shell}']"));
@@ -79,12 +82,18 @@ impl Setup {
             Zellij => (Zellij.program().unwrap(), zellij.into()),
         };
         let mut command = self.world.program(program);
-        command.args(words.split_whitespace()).env("SHELL", self.world.path("shell")).env("ZELLIJ_SOCKET_DIR", self.world.path("z"));
+        command
+            .args(words.split_whitespace())
+            .env("SHELL", self.world.path("shell"))
+            .env("ZELLIJ_SOCKET_DIR", self.world.path("z"));
         command
     }
 
     pub fn run(&self, words: [&str; 3]) {
-        assert!(self.command(words).stdin(Stdio::null()).stdout(Stdio::null()).status().unwrap().success(), "{words:?}");
+        assert!(
+            self.command(words).stdin(Stdio::null()).stdout(Stdio::null()).status().unwrap().success(),
+            "{words:?}"
+        );
     }
 
     /// The server and the client.
@@ -92,9 +101,14 @@ impl Setup {
         let program = self.subject.program().unwrap().canonicalize().unwrap();
         let is_ours = |pid: &i32| {
             std::fs::read_link(format!("/proc/{pid}/exe")).is_ok_and(|exe| exe == program)
-                && postern_os::inspect::variable(*pid, "HOME").is_some_and(|home| Path::new(&home) == self.world.path(""))
+                && postern_os::inspect::variable(*pid, "HOME")
+                    .is_some_and(|home| Path::new(&home) == self.world.path(""))
         };
-        std::fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).filter(is_ours).collect()
+        std::fs::read_dir("/proc")
+            .unwrap()
+            .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+            .filter(is_ours)
+            .collect()
     }
 
     /// Returns as soon as the first pane's output shows.
@@ -121,7 +135,10 @@ impl Session {
     /// Opens a pane beside the first, or in another tab, and leaves the focus where it was.
     pub fn open_pane(&mut self, visible: bool) {
         let (open, back) = match visible {
-            true => (["pane split --right -b", "split-window -h -d", "-s bench action new-pane -d right"], "-s bench action move-focus left"),
+            true => (
+                ["pane split --right -b", "split-window -h -d", "-s bench action new-pane -d right"],
+                "-s bench action move-focus left",
+            ),
             false => (["tab new -b", "new-window -d", "-s bench action new-tab"], "-s bench action go-to-tab 1"),
         };
         self.setup.run(open);
@@ -170,7 +187,9 @@ impl Session {
     /// Adds up a number from a file that each process, or each of their threads, has in `/proc`.
     fn total(&self, per_thread: bool, file: &str, read: impl Fn(&str) -> f64) -> f64 {
         let folders = self.setup.processes().into_iter().flat_map(|pid| match per_thread {
-            true => std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().map(|thread| thread.unwrap().path()).collect(),
+            true => {
+                std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().map(|thread| thread.unwrap().path()).collect()
+            }
             false => vec![PathBuf::from(format!("/proc/{pid}"))],
         });
         folders.filter_map(|folder| std::fs::read_to_string(folder.join(file)).ok()).map(|text| read(&text)).sum()
@@ -185,6 +204,8 @@ impl Session {
     }
 
     pub fn megabytes(&self) -> f64 {
-        self.total(false, "smaps_rollup", |text| text.split("Pss:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<f64>().unwrap() * 1.024e-3)
+        self.total(false, "smaps_rollup", |text| {
+            text.split("Pss:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<f64>().unwrap() * 1.024e-3
+        })
     }
 }

@@ -18,11 +18,12 @@ pub fn attach(paths: &Paths, workspace: Option<String>, command: Vec<String>) ->
     let modes = SavedModes::of(&terminal)?;
     // In the background this stops us until we are brought forward, before the server can take the shell's input.
     modes.restore(&terminal);
-    let (resized, ending) = (Signals::catch(&[signals::SIGWINCH])?, Signals::catch(&signals::ENDING)?);
+    let (resized, ending) =
+        (Signals::catch(&[signals::SIGWINCH])?, Signals::catch(&[&signals::ENDING[..], &[signals::SIGTSTP]].concat())?);
     let variable = |name: &str| std::env::var(name).ok();
     let role = Role::Attach(Attach {
         workspace,
-        command: command.clone(),
+        command: super::on_our_path(&command),
         folder: super::here(),
         term: variable("TERM").unwrap_or_default(),
         colorterm: variable("COLORTERM").unwrap_or_default(),

@@ -81,12 +81,12 @@ fn record(
     leave: Leave,
 ) -> Result<()> {
     let old = plugins.find(&manifest.id)?.and_then(|plugin| plugin.consent);
-    let full_access = match old.filter(|old| old.covers(manifest) && (old.full_access || !leave.full_access)) {
+    let full_access = match old.as_ref().filter(|old| old.covers(manifest) && (old.full_access || !leave.full_access)) {
         // The server shows the card itself, and takes no word of ours for it.
         _ if plugins.server.as_ref().is_some_and(|server| server.is_guest) => false,
         Some(old) if !old.full_access || leave.full_access => old.full_access,
         // New code gets full access only by a new choice.
-        _ => ask(manifest, leave)?,
+        _ => ask(&Consent::as_updated(old.as_ref(), manifest), leave)?,
     };
     let consent = Consent { linked, ..Consent::new(manifest, full_access) };
     plugins.change(PluginChange::Accept { id: manifest.id.clone(), staged, consent })

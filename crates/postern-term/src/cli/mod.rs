@@ -166,6 +166,16 @@ fn man_page() -> Result<()> {
     Ok(())
 }
 
+/// The caller's `PATH` may have a virtual environment on it that the server's has not.
+fn on_our_path(words: &[String]) -> Vec<String> {
+    let found = words
+        .first()
+        .filter(|program| !program.contains('/'))
+        .and_then(|program| postern_os::user::find_program(program));
+    let program = found.and_then(|path| path.into_os_string().into_string().ok()).or(words.first().cloned());
+    program.into_iter().chain(words.iter().skip(1).cloned()).collect()
+}
+
 /// The current folder, for a new pane.
 fn here() -> Option<String> {
     std::env::current_dir().ok()?.into_os_string().into_string().ok()

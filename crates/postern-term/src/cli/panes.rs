@@ -19,8 +19,7 @@ pub struct Launch {
 
 impl Launch {
     fn open(self, mut connection: Connection, split: Option<&str>) -> Result<()> {
-        let params =
-            json!({"command": self.program, "cwd": super::here(), "background": self.background, "split": split});
+        let params = json!({"command": super::on_our_path(&self.program), "cwd": super::here(), "background": self.background, "split": split});
         let opened =
             connection.call("pane/open", params).map_err(|error| super::naming_program(error, &self.program))?;
         say!("{}", opened["paneId"]);

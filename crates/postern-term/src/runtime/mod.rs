@@ -101,9 +101,7 @@ pub fn prepare(
 }
 
 fn policy(dir: &Path, data_dir: &Path, runtime: Vec<PathBuf>, access: &Access, paths: &Paths) -> Policy {
-    let expand = |path: &String| {
-        path.strip_prefix('~').map_or(path.into(), |rest| paths::home().join(rest.trim_start_matches('/')))
-    };
+    let expand = |path: &String| Access::expand(path, &paths::home());
     let (own, linked) =
         if dir.starts_with(paths.plugins()) { (vec![dir.into()], None) } else { (Vec::new(), Some(dir.into())) };
     Policy {

@@ -1,8 +1,8 @@
 //! Attached terminals. The server reads and draws on each directly, so a key crosses no other process.
 
-use super::Server;
 use super::outbox::Outbox;
 use super::source::Source;
+use super::{Chore, Server};
 use crate::store;
 use crate::wire::Attach;
 use crate::work::Lane;
@@ -13,7 +13,7 @@ use postern_plugin::rpc::{Error, Message};
 use postern_trust::Time;
 use postern_ui::{Features, LEAVE, Request, Ui};
 use postern_vt::Size;
-use postern_vt::input::{Decoder, Input, MouseAction};
+use postern_vt::input::{Decoder, Input, MouseAction, Report};
 use rustix::io::Errno;
 use serde_json::{Value, json};
 use std::os::fd::OwnedFd;
@@ -108,6 +108,9 @@ impl Server {
         self.answer_hello(id, Ok(Value::Null));
         let mut decoder = Decoder::default();
         decoder.await_reports();
+        if self.host.settings().palette.background.is_none() {
+            self.schedule(Chore::ColorsKnown, Time::from_millis(300));
+        }
         ui.sync(&mut self.host, true);
         let (outbox, spent) = Default::default();
         self.clients.push(Client {
@@ -134,7 +137,7 @@ impl Server {
             let _ = std::fs::remove_file(&fresh);
             let _ = std::os::unix::fs::symlink(socket, &fresh).and_then(|()| std::fs::rename(&fresh, &link));
         }
-        login.extend(link.exists().then(|| ("SSH_AUTH_SOCK".into(), link.to_string_lossy().into_owned())));
+        login.extend(link.is_symlink().then(|| ("SSH_AUTH_SOCK".into(), link.to_string_lossy().into_owned())));
         self.login = login;
     }
 
@@ -185,7 +188,11 @@ impl Server {
                 }
                 _ => true,
             };
+            if input == Input::Report(Report::Attributes) {
+                self.colors_known();
+            }
             if deliberate {
+                self.schedule(Chore::Echo, Time::from_millis(1));
                 self.bring_to_front(id);
                 self.client(id).into_iter().for_each(|client| client.prompt_frames = PROMPT_FRAMES);
             }

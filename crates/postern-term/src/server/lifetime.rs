@@ -61,6 +61,7 @@ fn start(paths: Paths) -> Result<Option<(Server, Poll, Held)>> {
     log_panics(&paths);
     let settings = Settings {
         utc_offset_minutes: user::utc_offset_minutes(crate::unix_seconds()),
+        home: crate::paths::home(),
         sandbox_problem: sandbox::support().err(),
         ..Settings::default()
     };
@@ -70,6 +71,7 @@ fn start(paths: Paths) -> Result<Option<(Server, Poll, Held)>> {
         config: Default::default(),
         started: Instant::now(),
         ready: Vec::new(),
+        deferred: Vec::new(),
         buffer: vec![0; 64 << 10],
         mailbox: Mailbox { sender, waker: Arc::new(Waker::new(poll.registry(), Source::Mailbox.token())?) },
         reload: reload::Reload::new(&paths, &sources),

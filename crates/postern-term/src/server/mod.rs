@@ -50,6 +50,8 @@ impl Mailbox {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Chore {
     Accept,
+    ColorsKnown,
+    Echo,
     FlushAudit,
     Reload,
     ReleaseMemory,
@@ -64,6 +66,8 @@ struct Server {
     sources: Sources,
     /// Sources that may have more to read, in the order that they get their next slice.
     ready: Vec<Source>,
+    /// Panes that are left unread for a moment after a key, so that the processors are free for its echo.
+    deferred: Vec<Source>,
     buffer: Vec<u8>,
     mailbox: Mailbox,
     inbox: mpsc::Receiver<Task>,
@@ -116,10 +120,15 @@ impl Server {
     fn turn(&mut self) {
         self.tick();
         let mut ready = std::mem::take(&mut self.ready);
+        ready.append(&mut self.deferred);
         // The user's keys go first, and then the pane that answers them.
         let focused = self.host.focused_pane().map(Source::Pane);
         ready.sort_by_key(|source| (!matches!(source, Source::Tty(_)), Some(*source) != focused));
         for (index, source) in ready.iter().enumerate() {
+            if self.chores.contains_key(&Chore::Echo) && matches!(source, Source::Pane(_)) && Some(*source) != focused {
+                self.deferred.extend(Some(*source).filter(|source| !self.deferred.contains(source)));
+                continue;
+            }
             self.panes.forget_processes();
             if self.attend(*source) {
                 self.ready.push(*source);
@@ -190,6 +199,8 @@ impl Server {
         for (chore, _) in self.chores.extract_if(.., |_, due| *due <= now).collect::<Vec<_>>() {
             match chore {
                 Chore::Accept => self.accept(),
+                Chore::ColorsKnown => self.colors_known(),
+                Chore::Echo => self.ready.append(&mut self.deferred),
                 Chore::FlushAudit => self.flush_audit(),
                 Chore::Reload => self.reload(),
                 Chore::ReleaseMemory => postern_os::children::release_memory(),

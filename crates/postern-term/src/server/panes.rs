@@ -1,8 +1,8 @@
 //! The panes' PTYs, and the host's questions about what runs on them.
 
-use super::Server;
 use super::outbox::Outbox;
 use super::source::Source;
+use super::{Chore, Server};
 use crate::paths::{self, GUEST_SOCKET, Paths};
 use mio::Interest;
 use postern_core::{Probe, TtyState, VERSION, Writer};
@@ -40,6 +40,8 @@ struct PaneIo {
     seen: Option<(u64, Rc<PaneProcesses>)>,
     relay: Option<OwnedFd>,
     draining: bool,
+    /// Output that asks for the terminal's colours before we know them.
+    held: Vec<u8>,
 }
 
 #[derive(Default)]
@@ -128,6 +130,7 @@ impl Probe for Panes {
 }
 
 impl Server {
+    /// A shell that does not start gives way to the next, so that a wrong setting locks nobody out.
     pub(super) fn spawn_pane(
         &mut self,
         pane: PaneId,
@@ -135,9 +138,31 @@ impl Server {
         folder: Option<PathBuf>,
         size: Size,
     ) -> Result<(), String> {
-        let shell = || vec![std::env::var("SHELL").ok().filter(|shell| !shell.is_empty()).unwrap_or("/bin/sh".into())];
-        let words =
-            [words, self.config.shell.clone()].into_iter().find(|words| !words.is_empty()).unwrap_or_else(shell);
+        let from_environment = std::env::var("SHELL").into_iter().filter(|shell| !shell.is_empty()).collect();
+        let shells =
+            [self.config.shell.clone(), from_environment].into_iter().filter(|shell: &Vec<String>| !shell.is_empty());
+        for shell in shells.filter(|_| words.is_empty()) {
+            match self.spawn_program(pane, &shell, folder.clone(), size) {
+                Ok(()) => return Ok(()),
+                Err(error) => self.host.notify(
+                    "",
+                    &format!("the shell {:?} does not start ({error}); see config.toml and $SHELL", shell[0]),
+                    Tone::Error,
+                ),
+            }
+        }
+        let words = if words.is_empty() { vec!["/bin/sh".into()] } else { words };
+        self.spawn_program(pane, &words, folder, size)
+            .map_err(|error| format!("cannot start the pane's program: {error}"))
+    }
+
+    fn spawn_program(
+        &mut self,
+        pane: PaneId,
+        words: &[String],
+        folder: Option<PathBuf>,
+        size: Size,
+    ) -> std::io::Result<()> {
         let folder = folder.into_iter().chain([paths::home()]).find(|folder| folder.is_dir()).unwrap_or("/".into());
         let mut path = self.paths.run.join("bin").into_os_string();
         path.extend([":".into(), std::env::var_os("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin".into())]);
@@ -159,10 +184,8 @@ impl Server {
             .env("PWD", &folder)
             .env("POSTERN_SOCKET", self.paths.run.join(GUEST_SOCKET))
             .env("POSTERN_PANE", pane.0.to_string());
-        let started = Pty::spawn(command, size.cols, size.rows);
-        let registered =
-            started.and_then(|pty| self.sources.add(&pty, Source::Pane(pane), Interest::READABLE).map(|()| pty));
-        let pty = registered.map_err(|error| format!("cannot start the pane's program: {error}"))?;
+        let pty = Pty::spawn(command, size.cols, size.rows)?;
+        self.sources.add(&pty, Source::Pane(pane), Interest::READABLE)?;
         self.panes.set_own_child(pty.pid, true);
         let io = PaneIo {
             pty,
@@ -171,6 +194,7 @@ impl Server {
             seen: None,
             relay: None,
             draining: false,
+            held: Vec::new(),
         };
         self.panes.0.borrow_mut().panes.insert(pane, io);
         Ok(())
@@ -178,10 +202,13 @@ impl Server {
 
     pub(super) fn attend_pane(&mut self, pane: PaneId) -> bool {
         self.flush_pane(pane);
+        if self.panes.with(pane, |io| !io.held.is_empty()) == Some(true) {
+            return false;
+        }
         let until = self.started.elapsed() + SLICE;
         while let Some(count) = self.read_pane(pane) {
             // A short read emptied the terminal, and more output will be reported anew.
-            if count < 1024 && self.panes.with(pane, |io| io.draining) != Some(true) {
+            if count == 0 || count < 1024 && self.panes.with(pane, |io| io.draining) != Some(true) {
                 return false;
             }
             self.release_memory_later();
@@ -195,14 +222,33 @@ impl Server {
         false
     }
 
-    /// `None` when there was nothing to read.
+    /// `None` when there was nothing to read, and 0 when what there was is being held.
     fn read_pane(&mut self, pane: PaneId) -> Option<usize> {
         let read = |io: &mut PaneIo| rustix::io::retry_on_intr(|| rustix::io::read(&io.pty, &mut self.buffer[..8192]));
         let count = self.panes.with(pane, read)?.ok().filter(|count| *count > 0)?;
+        let output = &self.buffer[..count];
+        if self.chores.contains_key(&Chore::ColorsKnown)
+            && ["]10;?", "]11;?"].iter().any(|query| memchr::memmem::find(output, query.as_bytes()).is_some())
+        {
+            self.panes.with(pane, |io| io.held.extend(output));
+            return Some(0);
+        }
         self.panes.forget_processes();
-        self.host.pane_output(pane, &self.buffer[..count]);
+        self.host.pane_output(pane, output);
         self.carry_out_effects();
         Some(count)
+    }
+
+    /// The first client's terminal has told its colours, or has had its chance.
+    pub(super) fn colors_known(&mut self) {
+        self.chores.remove(&Chore::ColorsKnown);
+        let take = |(pane, io): (&PaneId, &mut PaneIo)| (*pane, std::mem::take(&mut io.held));
+        let held: Vec<_> =
+            self.panes.0.borrow_mut().panes.iter_mut().map(take).filter(|(_, output)| !output.is_empty()).collect();
+        for (pane, output) in held {
+            self.host.pane_output(pane, &output);
+            self.ready.push(Source::Pane(pane));
+        }
     }
 
     pub(super) fn drain_pane(&mut self, pane: PaneId) {

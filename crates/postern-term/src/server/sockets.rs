@@ -109,10 +109,10 @@ impl Server {
     fn identify(&self, pid: i32, on_owner_socket: bool, connection: u32) -> Result<Peer, Error> {
         let stranger = |process| Peer::Guest { process, pane: None, program: None };
         match (inspect::lineage(pid), on_owner_socket) {
-            (Lineage::Outside(_), true) => Ok(Peer::Owner),
+            (Lineage::Outside(_), true) if !inspect::is_contained(pid) => Ok(Peer::Owner),
             (_, true) => Err(Error {
                 code: NOT_THE_OWNER,
-                message: "the owner's socket is not for programs that run in Postern".into(),
+                message: "the owner's socket is not for programs that run in Postern or in a container".into(),
             }),
             (Lineage::Outside(process), false) => Ok(stranger(process)),
             (Lineage::Unknown, false) => Ok(stranger(ProcessId { pid, started: u64::MAX - u64::from(connection) })),

@@ -16,6 +16,7 @@ pub fn apply(data_dir: &Path, operation: Operation) -> Outcome {
     let text =
         open_beneath(data_dir, FILE.as_ref()).and_then(|file| io::read_to_string(file.take(8 * BYTE_LIMIT as u64)));
     let stored = match text {
+        Ok(text) if postern_plugin::rpc::has_too_many_values(text.as_bytes()) => None,
         Ok(text) => serde_json::from_str(without_bom(&text)).ok(),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Some(Map::new()),
         Err(error) if error.raw_os_error().is_some() => return Err(failed(&error)),

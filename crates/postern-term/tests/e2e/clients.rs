@@ -23,11 +23,12 @@ fn from_a_shell(world: &World) -> (Screen, i32) {
 #[test]
 fn however_it_ends_the_terminal_is_left_usable() {
     type Ending = fn(&World, &Screen, i32);
-    let endings: [(&str, Ending); 6] = [
+    let endings: [(&str, Ending); 7] = [
         ("[detached]\nexit 0", |_, screen, _| _ = screen.prefix("d")),
         ("[exited]\nexit 0", |_, screen, _| _ = screen.prefix("xy")),
         ("[stopped]\nexit 0", |world, _, _| drop(world.run(&["stop"]))),
         ("[detached]\nexit 0", |_, _, client| signal(client, Signal::TERM)),
+        ("[detached]\nexit 0", |_, _, client| signal(client, Signal::TSTP)),
         ("ended unexpectedly", |world, _, _| world.kill_server()),
         ("", |_, _, client| signal(client, Signal::KILL)),
     ];

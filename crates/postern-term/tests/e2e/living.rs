@@ -67,7 +67,8 @@ fn scrollback_is_searched_selected_and_copied_with_wrapped_lines_whole() {
     screen.prefix("[").send("2k0v$jy");
     copies(&screen, "499\n500");
     screen
-        .send("cat\r")
+        .send("echo read''ing; cat\r")
+        .sees("reading")
         .prefix("]")
         .sees("499\n499\n500")
         .send("\x03clear; echo one /a/path.txt three\r")
@@ -165,4 +166,13 @@ fn doctor_completions_and_the_man_page() {
         .output();
     assert_eq!(offered.unwrap().stdout, b"grants\n");
     assert!(world.run(&["man"]).contains(".SS \"postern plugin install\""));
+}
+
+#[test]
+fn a_shell_that_does_not_start_costs_no_pane() {
+    let world = world();
+    (0..2).for_each(|_| _ = world.tab("cat"));
+    world.run(&["stop"]);
+    world.write(world.home().join("config.toml"), "shell = 'bash -l'");
+    world.attach_with(&[], 160, 24).sees("the shell \"bash -l\" does not start").sees("1:bash");
 }

@@ -153,7 +153,7 @@ fn a_plugin_that_misbehaves_is_stopped_with_its_reason_and_costs_no_keystroke() 
         ("long-err", "sys.stderr.write('x' * (17 << 20)); time.sleep(99)", "a line of more than 16 MB"),
         (
             "deaf",
-            "print(*[json.dumps({'id': 'x' * (1 << 20), 'method': 'host/info'})] * 40, sep='\\n', flush=True); time.sleep(99)",
+            "call('storage/set', key='k', value='x' * 999999); print(*[json.dumps({'id': 0, 'method': 'storage/get', 'params': {'key': 'k'}})] * 40, sep='\\n', flush=True); time.sleep(99)",
             "does not read its input",
         ),
         ("dies", "os.write(2, b'last words'); os._exit(3)", "exited with code 3"),

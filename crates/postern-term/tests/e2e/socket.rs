@@ -49,6 +49,15 @@ fn leaving_the_process_tree_or_the_environment_gains_nothing() {
 }
 
 #[test]
+fn a_program_in_a_container_is_not_the_owner() {
+    let (world, screen) = attached();
+    let mut contained =
+        world.program("unshare").args(["--user", "--map-current-user", "postern", "tab", "new"]).spawn().unwrap();
+    screen.sees("UNIDENTIFIED").choose("Deny");
+    assert!(!contained.wait().unwrap().success());
+}
+
+#[test]
 fn owner_commands_from_a_pane_are_confirmed_whatever_their_flags() {
     let (world, screen) = attached();
     let folder = world.plugin_folder("demo", json!({"permissions": ["terminal.write"]}), "def go(): pass");

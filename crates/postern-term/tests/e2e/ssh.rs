@@ -205,3 +205,26 @@ fn the_notes_plugin_runs_on_a_server_through_the_bridge() {
     screen.prefix(")").sees("is now a plugin").send("\x03").sees("bridge ended 0").loses("Plugin: notes");
     assert!(!screen.text().contains("Fz"));
 }
+
+#[test]
+fn an_ssh_whose_input_is_elsewhere_is_still_remote() {
+    let (world, screen) = attached();
+    let sshd = Sshd::start(&world, "far");
+    world.write("far/late", "printf '\\033P=Fzph;id=1,name=demo\\033\\\\'; sleep 60");
+    // Postern looks at a pane for a second after its last output, so by then it sees ssh only as it is once connected.
+    world.tab("sleep 1.5; ssh -F ssh.config far '. $HOME/late' </dev/null; true");
+    shows_host(&screen, &sshd);
+}
+
+#[test]
+fn with_key_checking_off_a_changed_key_is_not_taken_for_the_known_one() {
+    let (world, screen) = attached();
+    let (sshd, other) = (Sshd::start(&world, "far"), Sshd::start(&world, "other"));
+    let mut honest = remote(&world, "ssh -tF ssh.config -o StrictHostKeyChecking=no far");
+    honest.send(HELLO);
+    shows_host(&screen, &sshd);
+    world.write("far.known", format!("[127.0.0.1]:{} {}\n", sshd.port, other.key));
+    let mut impostor = remote(&world, "ssh -tF ssh.config -o StrictHostKeyChecking=no far");
+    impostor.send(HELLO);
+    screen.sees("Unidentified: ssh");
+}

@@ -121,3 +121,13 @@ fn notices_name_their_pane_and_reach_the_desktop_when_the_user_is_elsewhere() {
     screen.prefix("~").sees("Notices");
     assert!(!screen.text().contains("50"));
 }
+
+#[test]
+fn the_first_program_learns_the_terminals_real_colours() {
+    let world = world();
+    let program = r"stty raw -echo; printf '\033]11;?\007'; head -c 24 | tr -d '\033\007'; cat";
+    let mut command = world.program("sh");
+    command.args(["-c", "read line; exec postern -- sh -c \"$0\"", program]);
+    let screen = Screen::spawn(command, 80, 24);
+    screen.set_background([255; 3]).send("\r").sees("]11;rgb:ffff/ffff/ffff");
+}

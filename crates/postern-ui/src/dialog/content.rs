@@ -135,7 +135,10 @@ fn permissions(request: &Request, on_socket: bool, theme: &Theme, width: usize) 
     };
     let (enforced, own): (Vec<_>, Vec<_>) = request.caps.iter().partition(|capability| capability.is_enforced());
     let mut lines = Vec::new();
-    if !local && request.caps.iter().any(Capability::acts_on_this_computer) {
+    // Behind a local tmux, the pane that a host types in may be this computer's own shell a moment later.
+    let types_blind =
+        matches!(request.asker.origin, Origin::Unidentified { .. }) && request.caps.has(Capability::ShellType);
+    if types_blind || !local && request.caps.iter().any(Capability::acts_on_this_computer) {
         lines.extend(paragraph("This lets another host act on this computer.", theme.tone(Tone::Error).bold(), width));
     }
     let own_heading = "It would do this itself, which Postern cannot enforce:";

@@ -9,7 +9,7 @@ use crate::theme::{BOLD, PLAIN, Theme, filled};
 use content::Content;
 use postern_core::{Dialog, DialogId, Host, Question, Verdict};
 use postern_trust::{ConsentGate, Time};
-use postern_vt::input::{Code, Input, Key, Mods, Mouse, Phase};
+use postern_vt::input::{Code, Input, Key, Mods, Mouse, MouseAction, Phase};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -76,7 +76,8 @@ impl TrustedDialog {
             Input::Key(key) if key.phase == Phase::Release || key.code.is_modifier() => None,
             Input::Key(key) => self.key(key, now),
             Input::Mouse(mouse) if self.gate.is_open(now) => self.mouse(*mouse),
-            Input::Paste(_) | Input::PasteTooLarge => {
+            // Clicking on and on is no more an answer than typing is.
+            Input::Paste(_) | Input::PasteTooLarge | Input::Mouse(Mouse { action: MouseAction::Press, .. }) => {
                 self.gate.restart(now);
                 None
             }

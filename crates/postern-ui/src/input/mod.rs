@@ -13,7 +13,7 @@ use postern_plugin::tree::Tone;
 use postern_trust::{PaneId, Time};
 use postern_vt::input::{Code, Input, Key, Phase, Report, encode_key, encode_paste};
 
-/// How long after a resize key another works without the prefix.
+/// How long after an arrow key another works without the prefix.
 const REPEAT: Time = Time::from_millis(500);
 /// More keys than can be down at once.
 const HELD_LIMIT: usize = 16;
@@ -89,7 +89,7 @@ impl Ui {
         let bound = |keys: &std::collections::BTreeMap<Chord, crate::config::Binding>| {
             Some(&ACTIONS[keys.get(&chord)?.0?].action)
         };
-        let resizes = |action: &&Action| matches!(action, Action::Run(Command::Resize(..)));
+        let repeats = |action: &&Action| matches!(action, Action::Run(Command::Resize(..) | Command::Focus(_)));
         let action = if !self.overlays.is_empty() {
             self.stale = true;
             return self.overlay_input(host, &Input::Key(key));
@@ -104,11 +104,11 @@ impl Ui {
             (self.keyboard.prefixed, self.stale) = (Some(key), true);
             return;
         } else {
-            let repeated = bound(&self.config.keys).filter(resizes).filter(|_| now < self.keyboard.repeat_until);
+            let repeated = bound(&self.config.keys).filter(repeats).filter(|_| now < self.keyboard.repeat_until);
             let Some(action) = repeated.or(bound(&self.config.root_keys)) else { return self.unbound_key(host, &key) };
             action
         };
-        self.keyboard.repeat_until = if resizes(&action) { now + REPEAT } else { Time::ZERO };
+        self.keyboard.repeat_until = if repeats(&action) { now + REPEAT } else { Time::ZERO };
         self.act(host, action.clone());
     }
 

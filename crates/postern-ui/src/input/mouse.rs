@@ -18,6 +18,8 @@ const WHEEL_LINES: isize = 3;
 #[derive(Default)]
 pub(crate) struct Gesture {
     drag: Option<Drag>,
+    /// False for the click that gives a pane the focus, which should do no more than that.
+    follows_link: bool,
     /// Where and when the last click was, and how many came in a row.
     clicks: Option<(Position, Time, u8)>,
 }
@@ -109,7 +111,9 @@ impl Ui {
 
     fn pane_mouse(&mut self, host: &mut Host, pane: PaneId, area: Rect, mouse: Mouse) {
         let pressed = mouse.action == MouseAction::Press && mouse.wheel().is_none();
+        let had_focus = self.focused_pane(host) == Some(pane);
         if pressed {
+            self.typing.note(host.now());
             self.panel.focused = false;
             host.focus(pane);
         }
@@ -121,7 +125,7 @@ impl Ui {
             .flatten()
             .filter(|_| mouse.mods.has(Mods::CTRL) && !scrolled);
         match mouse.wheel() {
-            _ if link.is_some() => link.into_iter().for_each(|link| host.follow_link(&link)),
+            _ if link.is_some() => link.into_iter().for_each(|link| self.follow_link(host, &link)),
             _ if modes.mouse != MouseMode::Off && !scrolled => {
                 self.gesture.drag = pressed.then_some(Drag::Program(pane, area));
                 forward(host, pane, area, mouse);
@@ -142,11 +146,17 @@ impl Ui {
                     self.copy_modes.entry(pane).or_insert_with(|| CopyMode::new(terminal, true)).select_at(from, unit);
                 }
                 self.gesture.drag = Some(Drag::Text { pane, area, from, selecting: unit.is_some() });
+                self.gesture.follows_link = had_focus;
             }
             None if pressed && mouse.button == 1 => self.act_by_name(host, "paste"),
             None if pressed => self.act_by_name(host, "palette"),
             _ => {}
         }
+    }
+
+    fn follow_link(&mut self, host: &mut Host, link: &str) {
+        self.typing = postern_trust::Typing::default();
+        host.follow_link(link);
     }
 
     fn drag(&mut self, host: &mut Host, drag: Drag, mouse: Mouse) {
@@ -157,10 +167,11 @@ impl Ui {
             Drag::Text { pane, selecting: true, .. } if released => self.finish_selection(host, pane),
             Drag::Text { pane, from, .. } if released => match (self.copy_modes.get_mut(&pane), host.pane(pane)) {
                 (Some(copy), _) => copy.click(from),
+                (None, _) if !self.gesture.follows_link => {}
                 (None, pane) => pane
                     .and_then(|pane| link_at(&pane.terminal, from))
                     .into_iter()
-                    .for_each(|link| host.follow_link(&link)),
+                    .for_each(|link| self.follow_link(host, &link)),
             },
             Drag::Text { pane, area, from, selecting } => {
                 let Some(terminal) = host.pane(pane).map(|pane| &pane.terminal) else { return };

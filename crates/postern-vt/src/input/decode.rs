@@ -52,6 +52,8 @@ impl Decoder {
         let could_be_a_key = matches!(self.pending[..], [ESC] | [ESC, _]) && self.paste.is_none();
         Some(Duration::from_millis(match (could_be_a_key, self.awaiting_reports) {
             _ if self.pending.is_empty() && self.paste.is_none() => return None,
+            // The rest of a paste, taken for keys after a stall of the link, would run commands.
+            _ if self.paste.is_some() => 120_000,
             (true, false) => 10,
             (true, true) => 500,
             (false, _) => 5000,
@@ -82,6 +84,8 @@ impl Decoder {
             [ESC, b'[', b'[', letter @ b'A'..=b'E', ..] => {
                 (Some(Input::Key(Key::new(Code::F(letter - b'A' + 1), Mods::NONE))), 4)
             }
+            // rxvt ends a shifted key with what is elsewhere the middle of a sequence.
+            [ESC, b'[', digit @ b'1'..=b'8', b'$', ..] => (sequence::csi(&[*digit, b';', b'2'], b'~'), 4),
             [ESC, b'[', rest @ ..] => {
                 let Some(end) = rest.iter().position(|byte| !matches!(byte, 0x20..=0x3f)) else { return 0 };
                 match &rest[..=end] {
@@ -93,7 +97,7 @@ impl Decoder {
                     _ => (None, end + 2),
                 }
             }
-            [ESC, b'O', letter @ 0x40..=0x7e, ..] => (sequence::ss3(*letter), 3),
+            [ESC, b'O', letter, ..] if let Some(key) = sequence::letter_key(*letter) => (Some(Input::Key(key)), 3),
             [ESC, b']', b'0'..=b'9', ..]
             | [ESC, b'P', b'0'..=b'9' | b'>' | b'=' | b'!', ..]
             | [ESC, b'_', b'G', ..] => {

@@ -42,9 +42,9 @@ fn kitty(key: &Key, flags: u8) -> String {
     let letter = find(&LETTER_KEYS, key.code).filter(|_| key.code != Code::F(3));
     let (number, last) = match (key.code, letter, find(&TILDE_KEYS, key.code)) {
         (_, Some(letter), _) => (1, char::from(letter)),
+        (Code::Extra(number), ..) => (number, 'u'),
         (_, _, Some(number)) => (number, '~'),
         (Code::Char(ch), ..) => (ch.into(), 'u'),
-        (Code::Extra(number), ..) => (number, 'u'),
         (code, ..) => (find(&CONTROL_KEYS, code).unwrap_or(0).into(), 'u'),
     };
     let mut name = number.to_string();

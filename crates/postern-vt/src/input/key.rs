@@ -41,7 +41,7 @@ pub(super) const LETTER_KEYS: [(Code, u8); 11] = [
 ];
 
 /// Keys sent as `CSI NUMBER;mods ~`.
-pub(super) const TILDE_KEYS: [(Code, u32); 20] = [
+pub(super) const TILDE_KEYS: [(Code, u32); 28] = [
     (Code::Home, 1),
     (Code::Insert, 2),
     (Code::Delete, 3),
@@ -62,6 +62,15 @@ pub(super) const TILDE_KEYS: [(Code, u32); 20] = [
     (Code::F(10), 21),
     (Code::F(11), 23),
     (Code::F(12), 24),
+    // F13 to F20.
+    (Code::Extra(57376), 25),
+    (Code::Extra(57377), 26),
+    (Code::Extra(57378), 28),
+    (Code::Extra(57379), 29),
+    (Code::Extra(57380), 31),
+    (Code::Extra(57381), 32),
+    (Code::Extra(57382), 33),
+    (Code::Extra(57383), 34),
 ];
 
 /// Keys that are a control character when unmodified.

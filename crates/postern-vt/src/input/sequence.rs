@@ -22,11 +22,18 @@ pub(super) fn csi(params: &[u8], last: u8) -> Option<Input> {
         },
         (_, b'~') => Key::new(TILDE_KEYS.iter().find(|(_, known)| Some(*known) == number(0, 0))?.0, Mods::NONE),
         (_, b'u') => {
-            let character = |field, part| number(field, part).and_then(char::from_u32).filter(|ch| !ch.is_control());
+            let printable = |number| char::from_u32(number).filter(|ch| !ch.is_control());
+            let character = |field, part| number(field, part).and_then(printable);
             Key {
                 shifted: character(0, 1),
                 base: character(0, 2),
-                reported_text: (0..16).map_while(|part| character(2, part)).collect(),
+                reported_text: text
+                    .split(';')
+                    .nth(2)
+                    .unwrap_or_default()
+                    .split(':')
+                    .filter_map(|part| printable(part.parse().ok()?))
+                    .collect(),
                 ..Key::new(Code::from_number(number(0, 0)?)?, Mods::NONE)
             }
         }
@@ -47,15 +54,7 @@ pub(super) fn csi(params: &[u8], last: u8) -> Option<Input> {
     Some(Input::Key(key))
 }
 
-pub(super) fn ss3(letter: u8) -> Option<Input> {
-    Some(Input::Key(match letter {
-        b'M' => Key::new(Code::Enter, Mods::NONE),
-        b'j'..=b'y' => Key::typing((letter - 0x40).into()),
-        _ => letter_key(letter)?,
-    }))
-}
-
-fn letter_key(letter: u8) -> Option<Key> {
+pub(super) fn letter_key(letter: u8) -> Option<Key> {
     LETTER_KEYS.iter().find(|(_, known)| *known == letter).map(|(code, _)| Key::new(*code, Mods::NONE))
 }
 
