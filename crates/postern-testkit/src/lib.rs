@@ -8,6 +8,7 @@ mod puppet;
 mod screen;
 pub mod sim;
 mod sshd;
+pub mod user;
 mod world;
 
 pub use puppet::Puppet;

@@ -1,6 +1,6 @@
 //! Generated output, and a seeded runner for properties.
 
-use postern_vt::{Event, Size, Terminal};
+use postern_vt::{Event, Shape, Size, Terminal};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -46,4 +46,18 @@ pub fn any_output() -> impl Strategy<Value = Vec<u8>> {
     ];
     let piece = prop_oneof![20 => piece.prop_map(String::into_bytes), 1 => prop::collection::vec(any::<u8>(), 1..4)];
     prop::collection::vec(piece, 0..120).prop_map(|pieces| pieces.concat())
+}
+
+/// The cursor is on the screen, no row is too long, and no wide glyph is in halves.
+pub fn assert_sound(terminal: &Terminal) {
+    let (size, cursor) = (terminal.size(), terminal.cursor());
+    assert!(cursor.x < size.cols && cursor.y < size.rows);
+    let scrollback = terminal.scrollback();
+    for row in (0..scrollback.rows()).map(|y| scrollback.row(y)) {
+        assert!(row.cells().len() <= usize::from(size.cols), "{row:?}");
+        assert_ne!(row.cell(0).shape(), Shape::Tail);
+        for x in 0..size.cols.into() {
+            assert_eq!(row.cell(x).shape() == Shape::Wide, row.cell(x + 1).shape() == Shape::Tail, "{row:?}");
+        }
+    }
 }

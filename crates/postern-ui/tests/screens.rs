@@ -1,82 +1,13 @@
 //! The client's screen and input, on a simulated host. `UPDATE=1` rewrites the snapshots.
 #![allow(clippy::disallowed_methods)]
 
-use postern_core::{CallerId, PluginKey};
-use postern_testkit::output::{rows, seeded, terminal};
-use postern_testkit::sim::Sim;
+use postern_testkit::output::seeded;
+use postern_testkit::user::User;
 use postern_trust::PaneId;
-use postern_ui::{Config, Features, Ui};
-use postern_vt::input::Decoder;
-use postern_vt::{Size, Terminal};
+use postern_ui::Config;
+use postern_vt::Size;
 use proptest::prelude::*;
 use serde_json::{Value, json};
-
-struct User {
-    sim: Sim,
-    ui: Ui,
-    terminal: Terminal,
-}
-
-impl User {
-    fn new(cols: u16, rows: u16) -> Self {
-        let ui = Ui::new(Size::new(cols, rows), Features::guess("xterm-256color", ""), Default::default(), false);
-        Self { sim: Sim::default(), ui, terminal: terminal(cols, rows, "") }
-    }
-
-    fn screen(&mut self) -> String {
-        let mut bytes = Vec::new();
-        self.sim.settle();
-        self.ui.sync(&mut self.sim.host, true);
-        self.ui
-            .workspace()
-            .into_iter()
-            .for_each(|workspace| self.sim.host.resize(workspace, self.ui.pane_area(&self.sim.host)));
-        self.ui.draw(&self.sim.host, false, &mut bytes);
-        self.ui.presented(&mut self.sim.host);
-        self.terminal.feed(&bytes);
-        rows(&self.terminal).join("\n") + "\n"
-    }
-
-    fn types(&mut self, keys: &str) -> String {
-        let (mut decoder, mut inputs) = (Decoder::default(), Vec::new());
-        decoder.feed(keys.as_bytes(), &mut inputs);
-        decoder.give_up(&mut inputs);
-        for input in inputs {
-            self.screen();
-            self.ui.input(&mut self.sim.host, input);
-        }
-        self.screen()
-    }
-
-    fn clicks(&mut self, text: &str) -> String {
-        let screen = self.screen();
-        let (y, line) = screen
-            .lines()
-            .enumerate()
-            .find(|(_, line)| line.contains(text))
-            .unwrap_or_else(|| panic!("no {text:?} in\n{screen}"));
-        self.types(&format!("\x1b[<0;{};{}M", line[..line.find(text).unwrap()].chars().count() + 1, y + 1))
-    }
-
-    fn waits(&mut self, milliseconds: u64) -> String {
-        self.screen();
-        self.sim.pass(milliseconds);
-        self.screen()
-    }
-
-    fn with_panel(cols: u16, rows: u16, tree: Value) -> (Self, CallerId) {
-        let mut user = Self::new(cols, rows);
-        let plugin = user.sim.plugin("demo", json!({"permissions": ["prompt.inject"]}));
-        user.sim.host.open_panel(&PluginKey::Installed("demo".into())).unwrap();
-        assert_eq!(user.sim.call(plugin, "ui/setPanel", json!({"tree": tree}))["error"], Value::Null);
-        (user, plugin)
-    }
-
-    fn events(&mut self, plugin: CallerId) -> Value {
-        let without_context = |mut event: Value| event.as_object_mut().unwrap().remove("context").map(|_| event);
-        self.sim.events(plugin, "ui/event").into_iter().filter_map(without_context).collect()
-    }
-}
 
 #[track_caller]
 fn assert_snapshot(name: &str, screen: &str) {

@@ -1,21 +1,6 @@
 //! Postern's emulator against `alacritty_terminal`, on generated streams and on recordings of real programs.
 //!
-//! Deliberate differences, which the generator stays clear of and the comparison allows for:
-//!
-//! | Case | Postern | Why |
-//! |---|---|---|
-//! | Emoji sequences | one cluster, one or two columns | it is what current terminals draw |
-//! | Half of a wide glyph overwritten, shifted or erased | the other half is blanked | as xterm; no half glyphs reach the frame |
-//! | CUU, CUD, CNL and CPL inside a region | stop at the margin | as xterm and the VT100 |
-//! | IL and DL | move the cursor to the first column | as xterm and the VT100 |
-//! | Editing, LF and RI with a wrap pending | cancel the wrap | as xterm |
-//! | Tab with a wrap pending | does not wrap | as xterm |
-//! | DCH past the right edge | leaves the cells left of the cursor | as xterm |
-//! | ED 1 on the second row | clears the first | as xterm |
-//! | DL and ED on the top row | DL adds nothing to history; ED 0 from home does | as tmux |
-//! | Mode 1049 reset | restores the cursor saved on entry, style included | as xterm |
-//! | Tab over blanks | leaves spaces, not a tab character | history and copies hold what was seen |
-//! | SGR 21, blink and overline | double underline; kept | as ECMA-48 |
+//! `docs/terminal.md` lists the deliberate differences, which the generator stays clear of.
 #![allow(clippy::disallowed_methods)]
 
 use postern_testkit::oracle::Oracle;

@@ -1,22 +1,9 @@
-use postern_testkit::output::{any_output, seeded, terminal};
-use postern_vt::{Point, Row, Shape, Size, Terminal};
+use postern_testkit::output::{any_output, assert_sound, seeded, terminal};
+use postern_vt::{Point, Row, Size, Terminal};
 use proptest::prelude::*;
 
 fn same(a: &Row, b: &Row, cols: usize) -> bool {
     a.wrapped == b.wrapped && (0..cols).all(|x| a.same_at(b, x))
-}
-
-fn assert_sound(terminal: &Terminal) {
-    let (size, cursor) = (terminal.size(), terminal.cursor());
-    assert!(cursor.x < size.cols && cursor.y < size.rows);
-    let scrollback = terminal.scrollback();
-    for row in (0..scrollback.rows()).map(|y| scrollback.row(y)) {
-        assert!(row.cells().len() <= usize::from(size.cols), "{row:?}");
-        assert_ne!(row.cell(0).shape(), Shape::Tail);
-        for x in 0..size.cols.into() {
-            assert_eq!(row.cell(x).shape() == Shape::Wide, row.cell(x + 1).shape() == Shape::Tail, "{row:?}");
-        }
-    }
 }
 
 proptest! {

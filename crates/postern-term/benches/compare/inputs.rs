@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-const SIZE: usize = 16_000_000;
+const SIZE: usize = 10_000_000;
 #[rustfmt::skip]
 const WORDS: [&str; 24] = [
     "the", "compiling", "src/main.rs", "error", "0x7ffe", "request", "of", "warning:", "finished", "in", "12.5ms", "thread", "buffer",
@@ -66,7 +66,11 @@ impl Inputs {
         write("truecolour", SIZE, &|random| frame(random, 200, 49));
         write("large truecolour", SIZE, &|random| frame(random, 500, 149));
         // Text that nobody tuned for: this repository's own history.
-        let log = std::process::Command::new("git").args(["log", "-p", "--color=always"]).output().unwrap().stdout;
+        let log = std::process::Command::new("git")
+            .args(["log", "-p", "--color=always", "--", ":(top)", ":(top,exclude)*.vt", ":(top,exclude)fuzz/seeds"])
+            .output()
+            .unwrap()
+            .stdout;
         assert!(!log.is_empty(), "run the benchmark in a git checkout");
         write("git log -p", SIZE, &|_| String::from_utf8_lossy(&log).into_owned());
         for (name, size) in [("2 MB line", 2_000_000), ("20 MB line", 20_000_000)] {

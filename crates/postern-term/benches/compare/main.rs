@@ -22,7 +22,7 @@ fn main() {
     }
     match args.first().map(String::as_str) {
         Some("pane") => return helper::pane(&args[1]),
-        Some("cat") => return helper::pipe_echo(),
+        Some("pipe") => return helper::pipe_echo(),
         _ => {}
     }
     let wanted = |group: &str| args.is_empty() || args.iter().any(|arg| arg == group);

@@ -28,17 +28,23 @@ fn across<const N: usize>(with_bare: bool, measure: impl Fn(Setup) -> [f64; N]) 
     })
 }
 
+/// The subjects take turns, because the machine's own speed drifts by more than some of their differences.
 fn cat(inputs: &Inputs, report: &mut Report) {
+    const ROUNDS: usize = 9;
+    let mut sessions = Subject::ALL.map(|subject| subject.program().map(|_| Setup::new(subject).start()));
     for name in Inputs::STREAMS {
         let file = inputs.file(name);
         let megabytes = file.metadata().unwrap().len() as f64 / 1e6;
-        let [speed, mut cpu] = across(true, |setup| {
-            let mut session = setup.start();
+        let measure = |session: &mut Session| {
             let before = session.cpu_milliseconds();
-            [
-                median(5, || megabytes * 1000.0 / milliseconds(|| session.cat(&file))),
-                (session.cpu_milliseconds() - before) / megabytes / 5.0,
-            ]
+            let speed = megabytes * 1000.0 / milliseconds(|| session.cat(&file));
+            session.tty.idle(30, true);
+            [speed, (session.cpu_milliseconds() - before) / megabytes]
+        };
+        let rounds = [(); ROUNDS].map(|()| sessions.each_mut().map(|session| session.as_mut().map(measure)));
+        let [speed, mut cpu] = [0, 1].map(|figure| {
+            let samples = |subject: usize| rounds.iter().map(|round| Some(round[subject]?[figure])).collect();
+            std::array::from_fn(|subject| Option::map(samples(subject), |samples| percentile(samples, 0.5)))
         });
         cpu[0] = None;
         report.compare(&format!("`cat`, {name}, MB/s"), speed, Target::Throughput);

@@ -169,7 +169,7 @@ impl Session {
         self.marks += 1;
         let mark = char::from(b'A' + (self.marks % 26) as u8).to_string().repeat(9);
         self.order(0, &format!("cat {mark} {}", file.display()));
-        self.tty.sees(&mark);
+        assert!(self.tty.finds(&mark, 20, false), "{:?} never showed the end of {file:?}", self.setup.subject);
     }
 
     /// Milliseconds from a key to its echo, for each of `count` keys.

@@ -57,7 +57,7 @@ impl Tty {
 
     #[track_caller]
     pub fn sees(&mut self, mark: &str) {
-        assert!(self.finds(mark, 120, false), "{mark:?} never came");
+        assert!(self.finds(mark, 20, false), "{mark:?} never came");
     }
 
     /// Reads for this long.

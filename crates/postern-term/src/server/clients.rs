@@ -14,6 +14,7 @@ use postern_trust::Time;
 use postern_ui::{Features, LEAVE, Request, Ui};
 use postern_vt::Size;
 use postern_vt::input::{Decoder, Input, MouseAction, Report};
+use rustix::event::{PollFd, PollFlags};
 use rustix::io::Errno;
 use serde_json::{Value, json};
 use std::os::fd::OwnedFd;
@@ -160,6 +161,12 @@ impl Server {
         self.clients[index].ui.take_front(&mut self.host);
         self.use_login(self.clients[index].login.clone());
         self.clients[index..].rotate_left(1);
+    }
+
+    /// Waits this long, or until any terminal has input.
+    pub(super) fn wait_for_keys(&self, time: Time) {
+        let mut ttys: Vec<_> = self.clients.iter().map(|client| PollFd::new(&client.tty, PollFlags::IN)).collect();
+        let _ = rustix::event::poll(&mut ttys, time.try_into().ok().as_ref());
     }
 
     pub(super) fn attend_tty(&mut self, id: u32) -> bool {

@@ -72,6 +72,7 @@ fn start(paths: Paths) -> Result<Option<(Server, Poll, Held)>> {
         started: Instant::now(),
         ready: Vec::new(),
         deferred: Vec::new(),
+        flood: 0,
         buffer: vec![0; 64 << 10],
         mailbox: Mailbox { sender, waker: Arc::new(Waker::new(poll.registry(), Source::Mailbox.token())?) },
         reload: reload::Reload::new(&paths, &sources),

@@ -30,6 +30,11 @@ use std::rc::Rc;
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
+/// After this much output with no gap, the loop pauses whenever it has caught up. Otherwise each of the program's
+/// writes has to wake it, which costs the program about a third of its speed.
+const FLOOD: usize = 32 << 10;
+const FLOOD_PAUSE: Time = Time::from_micros(50);
+
 type Task = Box<dyn FnOnce(&mut Server) + Send>;
 
 /// Lets any thread give the loop something to do.
@@ -68,6 +73,8 @@ struct Server {
     ready: Vec<Source>,
     /// Panes that are left unread for a moment after a key, so that the processors are free for its echo.
     deferred: Vec<Source>,
+    /// How much the panes have printed since the loop last had to wait for anything.
+    flood: usize,
     buffer: Vec<u8>,
     mailbox: Mailbox,
     inbox: mpsc::Receiver<Task>,
@@ -95,13 +102,20 @@ impl Server {
     fn serve(&mut self, poll: &mut Poll) {
         let mut events = Events::with_capacity(256);
         while !self.exiting {
+            if self.ready.is_empty() && self.flood > FLOOD && !self.chores.contains_key(&Chore::Echo) {
+                self.wait_for_keys(FLOOD_PAUSE);
+            }
+            let before = self.started.elapsed();
             let timeout = if self.ready.is_empty() {
-                self.deadline().map(|due| due.saturating_sub(self.started.elapsed()))
+                self.deadline().map(|due| due.saturating_sub(before))
             } else {
                 Some(Time::ZERO)
             };
             if poll.poll(&mut events, timeout).is_err_and(|error| error.kind() != std::io::ErrorKind::Interrupted) {
                 return;
+            }
+            if self.started.elapsed() > before + 10 * FLOOD_PAUSE {
+                self.flood = 0;
             }
             for event in &events {
                 let source = Source::from_token(event.token());

@@ -207,6 +207,7 @@ impl Server {
         }
         let until = self.started.elapsed() + SLICE;
         while let Some(count) = self.read_pane(pane) {
+            self.flood += count;
             // A short read emptied the terminal, and more output will be reported anew.
             if count == 0 || count < 1024 && self.panes.with(pane, |io| io.draining) != Some(true) {
                 return false;

@@ -70,7 +70,7 @@ fn scrollback_is_searched_selected_and_copied_with_wrapped_lines_whole() {
         .send("echo read''ing; cat\r")
         .sees("reading")
         .prefix("]")
-        .sees("499\n499\n500")
+        .sees("reading\n499\n")
         .send("\x03clear; echo one /a/path.txt three\r")
         .sees("one /a/path.txt three\n$");
     screen.click("path").click("path");
