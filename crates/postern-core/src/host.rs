@@ -50,6 +50,8 @@ pub struct Host {
     pub(crate) panel: Option<CallerId>,
     /// The name, origin and method behind each job that is running for a caller.
     pub(crate) jobs: Vec<((String, String), &'static str)>,
+    /// When the last pane in line may next compress some history.
+    pub(crate) last_compression: Time,
     pub(crate) last_id: u64,
     grant_jobs: usize,
     revision: u64,
@@ -73,6 +75,7 @@ impl Host {
             plugins: BTreeMap::new(),
             panel: None,
             jobs: Vec::new(),
+            last_compression: Time::ZERO,
             last_id: 0,
             grant_jobs: 0,
             revision: 1,

@@ -20,12 +20,13 @@ struct Block {
 }
 
 impl Block {
-    fn packed(&self) -> Cow<'_, Packed> {
+    fn packed(&self, with_runs: bool) -> Cow<'_, Packed> {
         if !self.compressed {
             return Cow::Borrowed(&self.data);
         }
-        let expand = |bytes| lz4_flex::decompress_size_prepended(bytes).expect("a block that we compressed");
-        Cow::Owned(Packed { text: expand(&self.data.text), meta: expand(&self.data.meta) })
+        let expand = |bytes| zstd::bulk::decompress(bytes, self.bytes).expect("a block that we compressed");
+        let runs = if with_runs { expand(&self.data.runs) } else { Vec::new() };
+        Cow::Owned(Packed { text: expand(&self.data.text), meta: self.data.meta.clone(), runs })
     }
 }
 
@@ -38,7 +39,6 @@ pub(crate) struct History {
     open: Packed,
     open_rows: usize,
     limit: usize,
-    scratch: Vec<u8>,
 }
 
 impl History {
@@ -74,7 +74,7 @@ impl History {
 
     #[inline]
     pub fn push(&mut self, row: &Row) {
-        self.open.push(row, &mut self.scratch);
+        self.open.push(row);
         self.count_row();
     }
 
@@ -97,8 +97,7 @@ impl History {
             // Reusing its buffers keeps a flood of output free of allocation.
             if let Some(Block { data, .. }) = Arc::into_inner(oldest) {
                 self.open = data;
-                self.open.text.clear();
-                self.open.meta.clear();
+                self.open.clear();
             }
         }
     }
@@ -112,7 +111,7 @@ impl History {
                 let Some(block) = self.sealed.pop_back() else { break };
                 self.sealed_bytes -= block.bytes;
                 self.open_rows = BLOCK_ROWS;
-                block.packed().into_owned()
+                block.packed(true).into_owned()
             } else {
                 std::mem::take(&mut self.open)
             };
@@ -130,17 +129,21 @@ impl History {
     pub fn row(&self, index: usize) -> Option<Row> {
         let index = index + self.expired();
         match self.sealed.get(index / BLOCK_ROWS) {
-            Some(block) => block.packed().rows().nth(index % BLOCK_ROWS).map(PackedRow::unpack),
+            Some(block) => block.packed(true).rows().nth(index % BLOCK_ROWS).map(PackedRow::unpack),
             None => self.open.rows().nth(index - self.sealed.len() * BLOCK_ROWS).map(PackedRow::unpack),
         }
     }
 
-    /// Visits the rows from `first` on, oldest first.
-    pub fn for_each(&self, first: usize, mut visit: impl FnMut(PackedRow<'_>)) {
+    /// Visits the text of the rows from `first` on, oldest first.
+    pub fn for_each_text(&self, first: usize, mut visit: impl FnMut(&[u8])) {
+        self.for_each(first, false, |row| visit(row.text));
+    }
+
+    fn for_each(&self, first: usize, with_runs: bool, mut visit: impl FnMut(PackedRow<'_>)) {
         let first = first + self.expired();
         let whole_blocks = (first / BLOCK_ROWS).min(self.sealed.len());
         let mut skip = first - whole_blocks * BLOCK_ROWS;
-        let blocks = self.sealed.iter().skip(whole_blocks).map(|block| block.packed());
+        let blocks = self.sealed.iter().skip(whole_blocks).map(|block| block.packed(with_runs));
         for block in blocks.chain([Cow::Borrowed(&self.open)]) {
             block.rows().skip(std::mem::take(&mut skip)).for_each(&mut visit);
         }
@@ -150,7 +153,7 @@ impl History {
     pub fn rewrapped(&self, cols: usize) -> Self {
         let mut result = Self::new(usize::MAX);
         let mut rewrapper = Rewrapper::new(cols);
-        self.for_each(0, |row| {
+        self.for_each(0, true, |row| {
             if !row.wrapped && !rewrapper.inside_line() && row.columns() <= cols {
                 result.open.push_packed(row);
                 result.count_row();
@@ -163,12 +166,18 @@ impl History {
         result
     }
 
-    /// Compresses a few blocks, well under a millisecond of work. Returns whether more are left.
+    /// Gives back spare room and compresses one block, well under a millisecond of work. Returns whether more are left.
     pub fn compress_some(&mut self) -> bool {
+        self.open = self.open.clone();
         let mut plain = self.sealed.iter_mut().filter(|block| !block.compressed);
-        for block in plain.by_ref().take(8) {
-            let squeeze = |bytes| lz4_flex::compress_prepend_size(bytes).as_slice().to_vec();
-            let data = Packed { text: squeeze(&block.data.text), meta: squeeze(&block.data.meta) };
+        if let Some(block) = plain.next() {
+            let squeeze =
+                |bytes| zstd::bulk::compress(bytes, 5).expect("any bytes can be compressed").as_slice().to_vec();
+            let data = Packed {
+                text: squeeze(&block.data.text),
+                meta: block.data.meta.clone(),
+                runs: squeeze(&block.data.runs),
+            };
             *block = Arc::new(Block { data, compressed: true, bytes: block.bytes });
         }
         plain.next().is_some()

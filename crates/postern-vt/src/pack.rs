@@ -3,7 +3,7 @@
 //! The text of a block is exactly what a user would copy: wrapped rows joined, trailing spaces gone, a newline
 //! after each line. So reading and searching history never touch the runs.
 //!
-//! `meta` holds, for each row: the length of its text, the length of its runs with the wrapped flag, then the runs.
+//! `meta` holds, for each row: the length of its text, and the length of its runs with the wrapped flag.
 //! A run is a tag byte, a count, the style words that changed, and a link if it has one. Numbers are LEB128.
 
 use crate::cell::{CHAR_MASK, Cell, Shape, Style};
@@ -19,6 +19,7 @@ const FIRST_STYLE_WORD: u8 = 1 << 4;
 pub(crate) struct Packed {
     pub text: Vec<u8>,
     pub meta: Vec<u8>,
+    pub runs: Vec<u8>,
 }
 
 /// One row inside a [`Packed`].
@@ -32,20 +33,23 @@ pub(crate) struct PackedRow<'a> {
 
 impl Packed {
     pub fn len(&self) -> usize {
-        self.text.len() + self.meta.len()
+        self.text.len() + self.meta.len() + self.runs.len()
     }
 
-    /// `runs` is scratch space, kept by the caller so that packing allocates nothing.
-    pub fn push(&mut self, row: &Row, runs: &mut Vec<u8>) {
-        let start = self.text.len();
+    pub fn clear(&mut self) {
+        [&mut self.text, &mut self.meta, &mut self.runs].into_iter().for_each(Vec::clear);
+    }
+
+    pub fn push(&mut self, row: &Row) {
+        let (start, runs_start) = (self.text.len(), self.runs.len());
         let cells = &row.cells[..if row.wrapped { row.cells.len() } else { row.used() }];
         let (mut x, mut style) = (0, Style::PLAIN);
-        runs.clear();
         while let Some(&first) = cells.get(x) {
             let (columns, count) = self.push_run(row, &cells[x..], x);
             let link = if first.link() == 0 { None } else { row.link(x) };
             let mut tag = first.shape() as u8;
             tag |= if first.cluster().is_some() { CLUSTER } else { 0 } | if link.is_some() { LINKED } else { 0 };
+            let runs = &mut self.runs;
             let tag_at = runs.len();
             runs.push(0);
             write_number(runs, count);
@@ -66,7 +70,7 @@ impl Packed {
             self.text.truncate(start + kept);
             self.text.push(b'\n');
         }
-        self.push_meta(self.text.len() - start, runs, row.wrapped);
+        self.push_meta(self.text.len() - start, self.runs.len() - runs_start, row.wrapped);
     }
 
     /// Appends the text of the run that starts `cells`. Returns its columns, and its glyphs or a cluster's bytes.
@@ -84,13 +88,20 @@ impl Packed {
             Shape::Pad | Shape::Tail => (1, 1),
             Shape::Narrow if first.glyph & CHAR_MASK < 0x80 => {
                 let count = cells.iter().position(|cell| !like_first(cell, 0x7f)).unwrap_or(cells.len());
-                self.text.extend(cells[..count].iter().map(|cell| cell.glyph as u8));
+                match count {
+                    1 => self.text.push(first.glyph as u8),
+                    _ => self.text.extend(cells[..count].iter().map(|cell| cell.glyph as u8)),
+                }
                 (count, count)
             }
             Shape::Narrow | Shape::Wide => {
                 let mut count = 0;
                 for cell in cells.iter().step_by(step).take_while(|cell| like_first(cell, CHAR_MASK)) {
-                    self.text.extend_from_slice(cell.char().unwrap_or(' ').encode_utf8(&mut [0; 4]).as_bytes());
+                    // A copy of fixed length needs no call.
+                    let mut bytes = [0; 4];
+                    let end = self.text.len() + cell.char().unwrap_or(' ').encode_utf8(&mut bytes).len();
+                    self.text.extend_from_slice(&bytes);
+                    self.text.truncate(end);
                     count += 1;
                 }
                 (count * step, count)
@@ -100,23 +111,24 @@ impl Packed {
 
     pub fn push_packed(&mut self, row: PackedRow<'_>) {
         self.text.extend_from_slice(row.text);
-        self.push_meta(row.text.len(), row.runs, row.wrapped);
+        self.runs.extend_from_slice(row.runs);
+        self.push_meta(row.text.len(), row.runs.len(), row.wrapped);
     }
 
-    fn push_meta(&mut self, text_len: usize, runs: &[u8], wrapped: bool) {
+    fn push_meta(&mut self, text_len: usize, runs_len: usize, wrapped: bool) {
         write_number(&mut self.meta, text_len);
-        write_number(&mut self.meta, runs.len() << 1 | usize::from(wrapped));
-        self.meta.extend_from_slice(runs);
+        write_number(&mut self.meta, runs_len << 1 | usize::from(wrapped));
     }
 
+    /// If `runs` was left out, each row has its text alone.
     pub fn rows(&self) -> impl Iterator<Item = PackedRow<'_>> {
-        let (mut text, mut meta) = (&self.text[..], &self.meta[..]);
+        let (mut text, mut meta, mut runs) = (&self.text[..], &self.meta[..], &self.runs[..]);
         std::iter::from_fn(move || {
             if meta.is_empty() {
                 return None;
             }
             let (text_len, header) = (read_number(&mut meta), read_number(&mut meta));
-            let runs = meta.split_off(..header >> 1)?;
+            let runs = runs.split_off(..header >> 1).unwrap_or_default();
             Some(PackedRow { text: text.split_off(..text_len)?, runs, wrapped: header & 1 != 0 })
         })
     }

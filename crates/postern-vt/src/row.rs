@@ -118,10 +118,10 @@ impl Row {
     }
 
     /// Writes a cell, and its tail if it is wide.
-    #[inline]
+    #[inline(always)]
     pub fn put(&mut self, x: usize, cell: Cell) {
         match (cell.shape(), x == self.cells.len()) {
-            (Shape::Wide, true) => self.cells.extend([cell, cell.tail()]),
+            (Shape::Wide, true) => [cell, cell.tail()].into_iter().for_each(|cell| self.cells.push(cell)),
             (Shape::Wide, false) => self.open(x..x + 2).copy_from_slice(&[cell, cell.tail()]),
             (_, true) => self.cells.push(cell),
             (_, false) => self.open(x..x + 1)[0] = cell,

@@ -65,9 +65,9 @@ impl Scrollback {
     fn index(&self) -> &Index {
         self.index.get_or_init(|| {
             let (mut text, mut starts) = (Vec::new(), Vec::with_capacity(self.rows() + 1));
-            self.rows.for_each(0, |row| {
+            self.rows.for_each_text(0, |row| {
                 starts.push(text.len());
-                text.extend_from_slice(row.text);
+                text.extend_from_slice(row);
             });
             starts.push(text.len());
             Index { text, starts, folded: OnceCell::new() }

@@ -211,7 +211,7 @@ impl Terminal {
         let history = &self.screen.history;
         let mut bytes = Vec::new();
         if history_rows > 0 {
-            history.for_each(history.len().saturating_sub(history_rows), |row| bytes.extend_from_slice(row.text));
+            history.for_each_text(history.len().saturating_sub(history_rows), |text| bytes.extend_from_slice(text));
         }
         let mut text = String::from_utf8(bytes).expect("history is packed from characters");
         if self.screen.modes.alternate_screen && !text.is_empty() && !text.ends_with('\n') {
@@ -240,6 +240,7 @@ impl Terminal {
 
     /// Does a small step of shrinking history, for when output has paused. Returns whether more is left.
     pub fn compress_history(&mut self) -> bool {
+        self.screen.grid.iter_mut().for_each(|row| row.cells.shrink_to_fit());
         self.screen.history.compress_some()
     }
 }

@@ -101,7 +101,9 @@ impl Host {
         pane.upkeep = None;
         let quiet_for = self.now - pane.last_activity;
         if quiet_for >= BETWEEN_LOOKS && pane.terminal.compress_history() {
-            self.schedule_upkeep(id, Time::from_millis(1));
+            // Panes take turns, so that many of them together do not hold up a key.
+            self.last_compression = self.last_compression.max(self.now) + Time::from_millis(1);
+            self.schedule_upkeep(id, self.last_compression - self.now);
         } else if quiet_for < SETTLING || pane.inband.has_askers() {
             self.schedule_upkeep(id, (waited * 2).clamp(FIRST_LOOK, BETWEEN_LOOKS));
         }

@@ -117,7 +117,7 @@ fn round_trip(mut to: impl Write, mut from: impl BufRead) -> f64 {
 
 pub fn bare_pipe() -> f64 {
     let mut child = Command::new(std::env::current_exe().unwrap())
-        .arg("cat")
+        .arg("pipe")
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()

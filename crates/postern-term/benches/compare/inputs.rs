@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-const SIZE: usize = 10_000_000;
+const SIZE: usize = 16_000_000;
 #[rustfmt::skip]
 const WORDS: [&str; 24] = [
     "the", "compiling", "src/main.rs", "error", "0x7ffe", "request", "of", "warning:", "finished", "in", "12.5ms", "thread", "buffer",
@@ -79,7 +79,7 @@ impl Inputs {
         for lines in [10_000, 100_000] {
             let history = |random: &mut Random| {
                 (0..lines + 49)
-                    .map(|line| if line == 100 { "needle FOUND\n".into() } else { random.line(true) })
+                    .map(|line| if line == lines / 8 { "needle FOUND\n".into() } else { random.line(true) })
                     .collect()
             };
             write(&format!("history {lines}"), 1, &history);

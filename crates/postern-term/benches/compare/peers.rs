@@ -30,7 +30,7 @@ fn across<const N: usize>(with_bare: bool, measure: impl Fn(Setup) -> [f64; N]) 
 
 /// The subjects take turns, because the machine's own speed drifts by more than some of their differences.
 fn cat(inputs: &Inputs, report: &mut Report) {
-    const ROUNDS: usize = 9;
+    const ROUNDS: usize = 7;
     let mut sessions = Subject::ALL.map(|subject| subject.program().map(|_| Setup::new(subject).start()));
     for name in Inputs::STREAMS {
         let file = inputs.file(name);
@@ -114,24 +114,26 @@ fn start(_: &Inputs, report: &mut Report) {
 
 /// From the live view to the match near the top of history on the screen. Not a number if it never shows.
 fn search(session: &mut Session) -> f64 {
-    let (keys, leave) =
-        if session.setup.subject == Subject::Zellij { ("\x13sneedle\rp", "\x03") } else { ("\x02[?needle\r", "q") };
+    // The peers lose what is typed before their prompt shows.
+    let (steps, leave): (&[_], _) = match session.setup.subject {
+        Subject::Zellij => (&[("\x13", "SCROLL"), ("s", "SEARCH"), ("needle\r", " SEARCH"), ("p", "FOUND")], "\x03"),
+        _ => (&[("\x02[?", "earch"), ("needle\r", "FOUND")], "q"),
+    };
     session.tty.idle(400, false);
-    let mut found = false;
-    let time = milliseconds(|| found = (session.tty.send(keys), session.tty.finds("FOUND", 5, false)).1);
+    let (mut found, tty) = (false, &mut session.tty);
+    let time = milliseconds(|| found = steps.iter().all(|(keys, mark)| (tty.send(keys), tty.finds(mark, 2, false)).1));
     session.tty.idle(50, false);
     session.tty.send(leave);
     if found { time } else { f64::NAN }
 }
 
 fn resize(session: &mut Session, narrow: bool) -> f64 {
+    let (cols, mark) = if narrow { (120, "<<<<<<<<<") } else { (200, ">>>>>>>>>") };
     // tmux holds back a resize that comes within 250 ms of the last.
     session.tty.idle(600, false);
     milliseconds(|| {
-        (
-            session.tty.pty.resize(if narrow { 120 } else { 200 }, 50),
-            session.tty.sees(if narrow { "<<<<<<<<<" } else { ">>>>>>>>>" }),
-        )
+        session.tty.pty.resize(cols, 50);
+        assert!(session.tty.finds(mark, 10, false), "{:?} never showed its new size", session.setup.subject);
     })
 }
 
@@ -151,7 +153,7 @@ pub fn history_figures(mut session: Session, file: &std::path::Path) -> [f64; 4]
 }
 
 pub const HISTORY_ROWS: [&str; 4] =
-    ["`pane read --history`", "Search to the top of history", "Resize with full history", "Resize, then search"];
+    ["`pane read --history`", "Search far back in history", "Resize with full history", "Resize, then search"];
 
 fn history(inputs: &Inputs, report: &mut Report) {
     let file = inputs.file("history 10000");

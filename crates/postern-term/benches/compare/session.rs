@@ -17,7 +17,7 @@ pub enum Subject {
 
 use Subject::{Bare, Postern, Tmux, Zellij};
 
-const TMUX_CONFIG: &str = "set -g history-limit 10000\nset -g mode-keys vi\nset -as terminal-features ',*:RGB'\nset -g default-command 'exec $SHELL'\nset -g default-shell /bin/sh\n";
+const TMUX_CONFIG: &str = "set -g history-limit 10000\nset -g mode-keys vi\nset -g assume-paste-time 0\nset -as terminal-features ',*:RGB'\nset -g default-command 'exec $SHELL'\nset -g default-shell /bin/sh\n";
 const ZELLIJ_CONFIG: &str = "scroll_buffer_size 10000\npane_frames false\ndefault_layout \"compact\"\nshow_startup_tips false\n\
                              show_release_notes false\nsession_serialization false\n";
 

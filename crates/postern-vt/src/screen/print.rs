@@ -125,7 +125,7 @@ impl Screen {
     }
 
     /// Wraps or shifts so that `width` columns are free at the cursor. Returns false if they cannot be.
-    #[inline]
+    #[inline(always)]
     fn make_room(&mut self, width: usize) -> bool {
         if self.pen.pending_wrap && self.modes.autowrap {
             self.wrap();
