@@ -70,7 +70,6 @@ def try_agent(agent: str, by_hand: str) -> None:
     expect(pane, "status: working", lambda: status(pane) == "working")
     expect(pane, "status: finished", lambda: status(pane) == "finished")
     expect(pane, "the transcript has the three lines once, and the answer", lambda: turns(pane) == [prompt, "pong 3"])
-    expect(pane, "the model was offered Postern's MCP tools", lambda: "postern" in json.dumps(json.loads(MockModel.turns[-1])["tools"]))
 
     text = "! ping && touch approved"
     second = call("prompt/inject", target="newTab", agent=agent, cwd=os.getcwd(), text=text)["paneId"]
@@ -78,6 +77,7 @@ def try_agent(agent: str, by_hand: str) -> None:
 
     call("prompt/inject", target="pane", paneId=pane, text="ping TOUCH")
     expect(pane, "status: permission", lambda: status(pane) == "permission")
+    expect(pane, "the model was offered Postern's MCP tools", lambda: "list_panes" in MockModel.turns[-1])
     for method in ("terminal/send", "prompt/inject"):
         refusal = call(method, target="pane", paneId=pane, text="y", submit=True)
         expect(pane, f"{method} is refused at the dialog", lambda: refusal.get("code") == -32002)

@@ -11,7 +11,7 @@ use postern_trust::{Need, PaneId, Relay, Time};
 
 const ENTER_DELAY: Time = Time::from_millis(200);
 const RETRY: Time = Time::from_millis(50);
-/// How long a step waits for the program to read, or for a new agent to get past its first dialog.
+/// How long a step waits for the program to read, or for a new agent to be ready for a prompt.
 const PATIENCE: Time = Time::from_secs(60);
 const QUEUE_LIMIT: usize = 64;
 const QUEUE_BYTES: usize = 32 << 20;
@@ -112,7 +112,7 @@ impl Host {
             );
             self.notify(
                 &sender,
-                &format!("{lost} in pane {}: what runs there, or the permission, changed", id.0),
+                &format!("{lost} in pane {}: what runs there is not ready or has changed, or the permission has", id.0),
                 Tone::Warning,
             );
         }
@@ -148,6 +148,9 @@ impl Host {
             // Output can turn bracketed paste on, but cannot make the kernel's line editor or the local shell
             // after a relay honour it. There a line end would be Enter.
             let bracketed = pane.terminal.modes().bracketed_paste && !tty.line_mode && !through_own_relay;
+            if reader.is_agent && delivery.enter != Enter::Anywhere && !(bracketed && pane.tracker.has_spoken()) {
+                return retry;
+            }
             let text = if bracketed {
                 format!("\x1b[200~{}\x1b[201~", delivery.text)
             } else {

@@ -48,6 +48,7 @@ impl Status {
 pub(crate) struct Tracker {
     status: Status,
     reports: bool,
+    titled: bool,
     turn_began: Option<Time>,
     /// Codex's start-up dialogs, which have ids and end singly.
     dialogs: Vec<(String, Status)>,
@@ -56,6 +57,11 @@ pub(crate) struct Tracker {
 impl Tracker {
     pub fn status(&self) -> Status {
         self.dialogs.last().map_or(self.status, |dialog| dialog.1)
+    }
+
+    /// Whether the agent has reported or set a title. Until then it is starting, or at a dialog that it does not report.
+    pub fn has_spoken(&self) -> bool {
+        self.reports || self.titled
     }
 
     /// `report` is `key=value:key=value`.
@@ -85,6 +91,7 @@ impl Tracker {
 
     /// Titles are free text, so other programs' are read only for the marks of being blocked.
     pub fn title(&mut self, title: &str, is_agent: bool, now: Time) {
+        self.titled |= is_agent && !title.is_empty();
         let blocked = title.contains("Action Required") && title.starts_with(['[', '✋']);
         let status = match title.chars().next() {
             _ if self.reports => return,

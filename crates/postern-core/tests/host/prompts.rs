@@ -57,14 +57,14 @@ fn a_prompt_that_skipped_the_dialog_is_never_a_command() {
 #[test]
 fn a_shell_never_gets_enter_whatever_it_prints() {
     let (mut sim, plugin, agent) = with_agent();
+    inject(&mut sim, plugin, agent, "d");
     sim.system.borrow_mut().tty.line_mode = true;
     sim.output(SHELL, "\x1b[?2004h\x1b]7501;state=idle:app=claude-code\x07\x1b]0;✳ Claude Code\x07");
     inject(&mut sim, plugin, SHELL, "a\nb\n");
     sim.call(plugin, "prompt/inject", json!({"text": "c\n", "target": "newTab", "agent": "shell"}));
-    inject(&mut sim, plugin, agent, "d");
     sim.set_program(agent, "bash");
     sim.pass(10_000);
-    assert_eq!([SHELL, PaneId(3), agent].map(|pane| sim.typed(pane)), ["a b ", "c ", "d"]);
+    assert_eq!([SHELL, PaneId(3), agent].map(|pane| sim.typed(pane)), ["a b ", "c ", "\x1b[200~d\x1b[201~"]);
     sim.call(plugin, "terminal/send", json!({"paneId": 1, "text": "ls", "submit": true}));
     sim.pass(200);
     assert_eq!(sim.typed(SHELL), "ls\r", "terminal/send does");
@@ -111,8 +111,9 @@ fn send_to_does_nothing_until_send() {
     sim.output(PaneId(3), "\x1b]7501;state=blocked:kind=permission:id=startup/trust\x1b\\");
     sim.pass(6000);
     assert_eq!(sim.output(PaneId(3), "\x1b]7501;state=clear:id=startup/trust\x1b\\"), "");
+    sim.output(PaneId(3), "\x1b[?2004h\x1b]7501;state=idle\x07");
     sim.pass(10_000);
-    assert_eq!(sim.typed(PaneId(3)), "/review");
+    assert_eq!(sim.typed(PaneId(3)), "\x1b[200~/review\x1b[201~");
     sim.host.close_pane(PaneId(3));
     let statuses: Vec<Value> =
         sim.events(plugin, "pane/status").iter().map(|event| json!([event["status"], event["title"]])).collect();
@@ -232,4 +233,18 @@ fn a_confined_plugin_starts_nothing_unasked_in_a_folder_that_it_can_write() {
         sim.call(plugin, "prompt/inject", json!({"text": "x", "target": "newTab", "agent": "shell", "cwd": cwd}))["result"]["status"].take()
     };
     assert_eq!(["/data/repository", "/srv"].map(status), ["asked", "sent"]);
+}
+
+#[test]
+fn a_prompt_waits_for_an_agent_that_is_still_starting() {
+    let (mut sim, pane) = (Sim::default(), PaneId(1));
+    let plugin = sim.plugin("early", json!({"permissions": ["prompt.inject"]}));
+    sim.set_program(pane, "claude");
+    sim.call(plugin, "prompt/inject", json!({"target": "pane", "paneId": 1, "text": "one\ntwo"}));
+    sim.pass(1000);
+    assert_eq!(sim.output(pane, "\x1b[?2004h"), "");
+    sim.pass(1000);
+    assert_eq!(sim.output(pane, "\x1b]7501;state=idle\x07"), "");
+    sim.pass(1000);
+    assert_eq!(sim.typed(pane), "\x1b[200~one\ntwo\x1b[201~\r");
 }
