@@ -162,7 +162,7 @@ impl Panel {
             self.lay_out(theme);
             buffer.set_string(area.right() - 4, area.y, " × ", theme.muted());
             let keys = if self.focused {
-                "Tab next · Enter act · Esc leave".into()
+                "Tab next · Esc leave".into()
             } else {
                 format!("{} to use", config.key_for("focus-panel"))
             };
