@@ -80,7 +80,7 @@ def try_agent(agent: str, by_hand: str) -> None:
     expect(pane, "the model was offered Postern's MCP tools", lambda: "list_panes" in MockModel.turns[-1])
     for method in ("terminal/send", "prompt/inject"):
         refusal = call(method, target="pane", paneId=pane, text="y", submit=True)
-        expect(pane, f"{method} is refused at the dialog", lambda: refusal.get("code") == -32002)
+        expect(pane, f"{method} is refused at the dialog", lambda: bool(refusal.get("code") == -32002))
     time.sleep(1)
     expect(pane, "the dialog stands, and no command ran", lambda: status(pane) == "permission" and not Path("approved").exists())
 

@@ -29,7 +29,7 @@ pub struct Ui {
     pub(crate) theme: Theme,
     pub(crate) palette: Palette,
     pub(crate) workspace: Option<WorkspaceId>,
-    /// This is the user's first start, so the status row says how to begin.
+    /// This is the user's first start, so until a dialog has shown, the status row says how to begin.
     pub(crate) welcome: bool,
     pub(crate) frame: Frame,
     pub(crate) painter: Painter,
@@ -154,7 +154,7 @@ impl Ui {
         self.dialog.take_if(|open| question.is_none_or(|question| question.id != open.id));
         let typing = question.and(self.typing.until(now)).filter(|_| self.dialog.is_none());
         if let Some(question) = question.filter(|_| self.dialog.is_none() && typing.is_none()) {
-            self.dialog = Some(TrustedDialog::new(question, host));
+            (self.dialog, self.welcome) = (Some(TrustedDialog::new(question, host)), false);
             (self.keyboard.prefixed, self.gesture, self.stale) = (None, Gesture::default(), true);
         }
         let gate = self.dialog.as_ref().and_then(|dialog| dialog.gate.opens(now));
