@@ -28,7 +28,12 @@ impl std::fmt::Display for AuditEntry {
     /// All but the time.
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let AuditRecord { who, origin, action, capabilities, pane, allowed } = &self.record;
-        let mut text = format!("{} {who} ({origin}) {action}", if *allowed { "allowed" } else { "refused" });
+        let outcome = match (*allowed, origin.as_str()) {
+            (true, _) => "allowed",
+            (false, "user") => "limited",
+            (false, _) => "refused",
+        };
+        let mut text = format!("{outcome} {who} ({origin}) {action}");
         text.extend((!capabilities.is_empty()).then(|| format!(" [{}]", capabilities.join(" "))));
         text.extend(pane.map(|pane| format!(" pane {}", pane.0)));
         text.extend((self.count > 1).then(|| format!(" ×{}", self.count)));
