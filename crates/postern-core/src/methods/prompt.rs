@@ -147,8 +147,10 @@ pub(super) fn inject(host: &mut Host, _: &Proof<'_>, call: &Call<'_>) -> Handled
     }
     let guarded = host.is_link_guarded(call.holder);
     prompt.pane.take_if(|_| guarded);
-    let starts_program = !matches!(target, Target::Active | Target::Pane);
-    let direct = !(target == Target::Ask || guarded || starts_program && may_have_prepared(host, call.holder, &prompt));
+    let direct = target != Target::Ask && !guarded;
+    if prompt.files_only && matches!(target, Target::Active | Target::Pane) {
+        return Err(Error::invalid("target: with tools set to files, expected one that starts a new agent"));
+    }
     if direct && prompt.text.trim().is_empty() {
         return Err(Error::invalid("text: expected something to send"));
     }
@@ -170,8 +172,8 @@ pub(super) fn inject(host: &mut Host, _: &Proof<'_>, call: &Call<'_>) -> Handled
         })),
     };
     let sender = Sender { holder: call.holder.clone(), caller: Some(call.to.caller), confirmed: false };
-    let Some(route) = route else {
-        prompt.submit &= !direct;
+    prompt.submit &= !direct || route.is_some();
+    let Some(route) = route.filter(|route| !may_have_prepared(host, call.holder, route, &prompt)) else {
         host.ask_to_send(call.holder.source(), label, sender, prompt)?;
         return Ok(Some(json!({"status": "asked"})));
     };
@@ -185,16 +187,12 @@ pub(super) fn inject(host: &mut Host, _: &Proof<'_>, call: &Call<'_>) -> Handled
 
 /// Shells and agents run what they find in their folder, such as git's hooks. A confined plugin could leave its
 /// sandbox that way, so a folder that it can write needs the user's eye.
-fn may_have_prepared(host: &mut Host, holder: &Holder, prompt: &Prompt) -> bool {
-    let Holder::Plugin(id) = holder else { return false };
+fn may_have_prepared(host: &mut Host, holder: &Holder, route: &Route, prompt: &Prompt) -> bool {
+    let (Holder::Plugin(id), Route::New(placement)) = (holder, route) else { return false };
     let writable =
         host.installed(id).map(|plugin| plugin.installed.confined_writes(&host.settings.home)).unwrap_or_default();
-    let mut real = |path: &PathBuf| host.probe.resolve(path).map(|found| found.0);
-    prompt
-        .folder
-        .as_ref()
-        .and_then(&mut real)
-        .is_some_and(|folder| writable.iter().filter_map(real).any(|root| folder.starts_with(root)))
+    let folder = host.starting_folder(placement, prompt.folder.as_deref());
+    writable.iter().filter_map(|root| host.probe.resolve(root)).any(|(root, _)| folder.starts_with(root))
 }
 
 fn check_files_only(host: &mut Host, holder: &Holder, prompt: &Prompt) -> Result<(), Error> {

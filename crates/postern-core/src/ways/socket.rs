@@ -59,7 +59,9 @@ impl Host {
             }
             Some(message) => self.receive(caller, message, None),
             None => {
-                self.respond(&to, Err(Error::unavailable("disconnected after more than 240 messages in a second")));
+                let reason =
+                    if limited { "more than 240 messages in a second" } else { "a line that is not a valid message" };
+                self.respond(&to, Err(Error::unavailable(format!("disconnected after {reason}"))));
                 self.end_caller(caller);
                 self.effects.push(Effect::Disconnect(caller));
             }

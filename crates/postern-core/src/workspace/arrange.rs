@@ -7,7 +7,7 @@ use crate::{Effect, Host, Then};
 use postern_plugin::tree::Tone;
 use postern_trust::{PaneId, Place, TabId, cut};
 use postern_vt::{Size, Terminal};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 const PANE_LIMIT: usize = 1000;
 const PANES_PER_TAB: usize = 64;
@@ -76,6 +76,18 @@ impl Host {
         });
     }
 
+    /// The folder asked for if there is such a one, and otherwise that of the neighbouring pane.
+    pub(crate) fn starting_folder(&mut self, placement: &Placement, asked: Option<&Path>) -> PathBuf {
+        let beside = match *placement {
+            Placement::Split { of, .. } => Some(of),
+            Placement::Tab(id) => self.workspace(id).map(|workspace| workspace.tab().focus()),
+            Placement::Workspace { .. } => self.focused_pane(),
+        };
+        beside.into_iter().for_each(|pane| self.look_at_folder(pane));
+        let asked = asked.and_then(|folder| self.probe.resolve(folder)).filter(|found| found.1).map(|found| found.0);
+        asked.or_else(|| Some(self.pane(beside?)?.folder.clone())).unwrap_or_default()
+    }
+
     /// `done` is called once the program has started or failed to.
     pub(crate) fn open_pane(
         &mut self,
@@ -83,15 +95,7 @@ impl Host {
         launch: Launch,
         done: impl FnOnce(&mut Host, Result<PaneId, String>) + Send + 'static,
     ) {
-        let beside = match placement {
-            Placement::Split { of, .. } => Some(of),
-            Placement::Tab(id) => self.workspace(id).map(|workspace| workspace.tab().focus()),
-            Placement::Workspace { .. } => self.focused_pane(),
-        };
-        beside.into_iter().for_each(|pane| self.look_at_folder(pane));
-        let asked =
-            launch.folder.and_then(|folder| self.probe.resolve(&folder)).filter(|found| found.1).map(|found| found.0);
-        let folder = asked.or_else(|| Some(self.pane(beside?)?.folder.clone())).unwrap_or_default();
+        let folder = self.starting_folder(&placement, launch.folder.as_deref());
         let id = match self.add_pane(placement, folder, launch.tab_name) {
             Ok(id) => id,
             Err(problem) => return done(self, Err(problem.into())),

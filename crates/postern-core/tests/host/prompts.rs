@@ -233,6 +233,16 @@ fn a_confined_plugin_starts_nothing_unasked_in_a_folder_that_it_can_write() {
         sim.call(plugin, "prompt/inject", json!({"text": "x", "target": "newTab", "agent": "shell", "cwd": cwd}))["result"]["status"].take()
     };
     assert_eq!(["/data/repository", "/srv"].map(status), ["asked", "sent"]);
+    let files = json!({"text": "x", "target": "active", "tools": "files", "cwd": "/data"});
+    assert_eq!(sim.call(plugin, "prompt/inject", files)["error"]["code"], -32602);
+    // With no folder given, a new pane takes its neighbour's.
+    let writer = sim.plugin("writer", json!({"permissions": ["prompt.inject"], "sandbox": {"write": ["/home"]}}));
+    for target in ["newTab", "split", "newWorkspace", "own"] {
+        assert_eq!(
+            sim.call(writer, "prompt/inject", json!({"text": "x", "target": target}))["result"]["status"],
+            "asked"
+        );
+    }
 }
 
 #[test]
