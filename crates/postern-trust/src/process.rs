@@ -175,7 +175,12 @@ impl PaneProcesses {
             let streams = [process.input, process.output];
             // One on a tty of its own has a wrapper that copies its output to the pane, and so may the head of a pipeline.
             let reaches_pane = streams != [Stdio::Elsewhere; 2] || Some(process.id) == leader;
-            if process.is_relay() && reaches_pane || in_front && streams.contains(&Stdio::Unknown) {
+            // A relay's forks come and go, and are the same relay. A second ssh leads somewhere else.
+            let forked_it = |parent: &Process| {
+                parent.id.pid == process.parent && parent.is_relay() && parent.executable == process.executable
+            };
+            let is_fork = || process.executable_name() != "ssh" && !relays.is_empty() && self.all.iter().any(forked_it);
+            if process.is_relay() && reaches_pane && !is_fork() || in_front && streams.contains(&Stdio::Unknown) {
                 relays.push(process);
             }
         }

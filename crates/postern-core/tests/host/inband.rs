@@ -274,6 +274,15 @@ fn a_pane_that_moves_to_another_tab_leaves_its_grants() {
 }
 
 #[test]
+fn a_relays_own_forks_do_not_change_the_origin() {
+    let mut sim = Sim::default();
+    sim.set_processes(SHELL, vec![process(1, "screen"), child(1, 2, "screen", Stdio::OtherTty)]);
+    let token = sim.token(SHELL, "demo", &["notify"]);
+    sim.set_processes(SHELL, vec![process(1, "screen")]);
+    assert_eq!(sim.inband(SHELL, &token, "host/info", json!({}))["result"]["apiVersion"], 5);
+}
+
+#[test]
 fn the_end_of_an_inner_relay_ends_its_typing() {
     let mut sim = Sim::default();
     let outer = process(1, "script");

@@ -68,8 +68,9 @@ fn keys_move_confirm_and_refuse_and_nothing_else_answers() {
     assert_eq!(puppet.drain(), "", "no key reached the pane, and none answered");
     screen.send("\x1b");
     assert!(puppet.reply().contains("denied by the user"));
+    screen.loses("POSTERN");
     puppet.send(HELLO);
-    screen.loses("POSTERN").dialog().send("\x1b[D\x1b[D\x1b[C\x1b[C").sees("▸Allow once◂").send("\rleft over");
+    screen.dialog().send("\x1b[D\x1b[D\x1b[C\x1b[C").sees("▸Allow once◂").send("\rleft over");
     assert_eq!(puppet.reply(), "pr;id=1,ok=1,granted=notify+shell.type");
 }
 
