@@ -71,7 +71,9 @@ fn scrollback_is_searched_selected_and_copied_with_wrapped_lines_whole() {
         .sees("reading")
         .prefix("]")
         .sees("reading\n499\n")
-        .send("\x03clear; echo one /a/path.txt three\r")
+        .send("\x03")
+        .sees("^C\n$")
+        .send("clear; echo one /a/path.txt three\r")
         .sees("one /a/path.txt three\n$");
     screen.click("path").click("path");
     copies(&screen, "/a/path.txt");
