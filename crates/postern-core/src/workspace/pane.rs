@@ -19,6 +19,8 @@ pub struct Pane {
     pub(crate) foreground: Foreground,
     pub(crate) tracker: Tracker,
     pub(crate) session_id: Option<String>,
+    /// The newest search for that id. Searches may end in any order, and only this one counts.
+    pub(crate) session_search: u64,
     pub(crate) inband: PaneChannel,
     pub(crate) deliveries: VecDeque<Queued>,
     pub(crate) waiters: Vec<Waiter>,
@@ -44,6 +46,7 @@ impl Pane {
             foreground: Foreground::default(),
             tracker: Tracker::default(),
             session_id: None,
+            session_search: 0,
             inband: PaneChannel::default(),
             deliveries: VecDeque::new(),
             waiters: Vec::new(),

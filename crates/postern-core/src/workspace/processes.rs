@@ -1,7 +1,7 @@
 //! Keeping up with what runs in a pane. An idle pane is never looked at.
 
 use crate::agents::{self, Tracker};
-use crate::{AgentQuery, Effect, Host, Job, Then};
+use crate::{AgentQuery, Effect, Host, Job, Pane, Then};
 use postern_trust::{PaneId, PaneProcesses, ProcessId, Relay, Time};
 use std::rc::Rc;
 
@@ -117,9 +117,13 @@ impl Host {
 
     pub(super) fn refresh_session_id(&mut self, id: PaneId) {
         let Some(query) = self.agent_query(id) else { return };
-        let processes = query.processes.clone();
+        self.last_id += 1;
+        let (search, processes) = (self.last_id, query.processes.clone());
+        self.panes.entry(id).and_modify(|pane| pane.session_search = search);
         let then = Then::new(move |host, session_id| {
-            if let Some(pane) = host.panes.get_mut(&id).filter(|pane| pane.foreground.agent_processes == processes) {
+            let is_current =
+                |pane: &&mut Pane| pane.session_search == search && pane.foreground.agent_processes == processes;
+            if let Some(pane) = host.panes.get_mut(&id).filter(is_current) {
                 pane.session_id = session_id;
                 host.changed();
             }

@@ -157,3 +157,19 @@ fn codex_transcripts_keep_only_completed_messages() {
     ];
     assert_eq!(turns(Agent::Codex, &records), json!(["user: hi", "assistant: hello"]));
 }
+
+#[test]
+fn an_earlier_search_for_the_session_does_not_undo_a_later_one() {
+    let mut sim = Sim::default();
+    let pane = sim.agent("codex");
+    sim.host.pane_output(pane, b"\x1b]7501;state=working\x07\x1b]7501;state=done\x07");
+    let search = |effect| {
+        if let postern_core::Effect::Job(postern_core::Job::SessionId(_, then)) = effect { Some(then) } else { None }
+    };
+    let mut searches: Vec<_> = sim.host.take_effects().into_iter().filter_map(search).collect();
+    for found in [Some("new".into()), None] {
+        sim.host.complete(searches.pop().unwrap().with(found));
+    }
+    let plugin = sim.plugin("reader", json!({"permissions": ["session.read"]}));
+    assert_eq!(sim.call(plugin, "context/get", json!({}))["result"]["pane"]["sessionId"], "new");
+}
