@@ -52,7 +52,7 @@ pub struct Host {
     pub(crate) jobs: Vec<((String, String), &'static str)>,
     /// When the last pane in line may next compress some history.
     pub(crate) last_compression: Time,
-    pub(crate) last_id: u64,
+    last_id: u64,
     grant_jobs: usize,
     revision: u64,
     settled_revision: u64,

@@ -1,8 +1,7 @@
 //! Fuzzball requests in a pane's output: finding out whose they are, and hello, query and bye.
 
 use super::token::Unfinished;
-use crate::caller::Link;
-use crate::{DialogId, Host, Job, RemoteHost, Then, Writer};
+use crate::{DialogId, Host, Job, Pane, RemoteHost, Then, Writer};
 use postern_plugin::inband::{self, Asked, Failure, Hello, ReplyTo, Request};
 use postern_trust::{Asker, MessageWindow, Origin, PaneId, ProcessId, Relay};
 use std::collections::HashMap;
@@ -33,6 +32,12 @@ pub(super) struct Speaker {
     pub relay: Relay,
 }
 
+impl Speaker {
+    pub fn in_front_of(pane: &Pane) -> Self {
+        Self { group: pane.foreground.group, relay: pane.foreground.relay.clone() }
+    }
+}
+
 impl PaneChannel {
     pub fn has_askers(&self) -> bool {
         !self.asking.is_empty()
@@ -48,8 +53,7 @@ impl Host {
             Ok(request) => request,
         };
         self.look_at_processes(pane);
-        let Some(foreground) = self.pane(pane).map(|pane| &pane.foreground) else { return };
-        let speaker = Speaker { group: foreground.group, relay: foreground.relay.clone() };
+        let Some(speaker) = self.pane(pane).map(Speaker::in_front_of) else { return };
         match request {
             Request::Call { token, payload, more } => self.token_call(pane, &speaker, reply, token, (payload, more)),
             Request::Wait { token } => self.token_wait(pane, &speaker, reply, token),
@@ -158,10 +162,8 @@ impl Host {
         let stale: Vec<DialogId> = stale.map(|(dialog, _)| *dialog).collect();
         // A suspended program keeps its token for when it is back.
         let gone = |speaker: &Speaker| ended(speaker) || speaker.group == group && speaker.relay != relay;
-        let tokens = self.callers.iter().filter(
-            |(_, caller)| matches!(&caller.link, Link::InBand(token) if token.pane == id && gone(&token.speaker)),
-        );
-        tokens.map(|(caller, _)| *caller).collect::<Vec<_>>().into_iter().for_each(|caller| self.end_caller(caller));
+        let tokens = self.tokens_in(id).filter(|(_, token)| gone(&token.speaker));
+        tokens.map(|(caller, _)| caller).collect::<Vec<_>>().into_iter().for_each(|caller| self.end_caller(caller));
         self.withdraw(|dialog| stale.contains(&dialog.id));
     }
 

@@ -24,7 +24,7 @@ const OUTBOX_LIMIT: usize = 1024;
 
 pub(crate) struct Token {
     secret: String,
-    pub(super) pane: PaneId,
+    pane: PaneId,
     pub(super) speaker: Speaker,
     wait: Option<ReplyTo>,
     /// Ends the wait, or with none pending, the registration.
@@ -51,7 +51,7 @@ impl Host {
         if let Link::InBand(token) = &mut self.callers.get_mut(&caller)?.link { Some(token) } else { None }
     }
 
-    fn tokens_in(&self, pane: PaneId) -> impl Iterator<Item = (CallerId, &Token)> {
+    pub(super) fn tokens_in(&self, pane: PaneId) -> impl Iterator<Item = (CallerId, &Token)> {
         self.callers.iter().filter_map(move |(id, caller)| match &caller.link {
             Link::InBand(token) if token.pane == pane => Some((*id, &**token)),
             _ => None,
@@ -84,8 +84,7 @@ impl Host {
     fn is_listening(&mut self, caller: CallerId) -> Option<(PaneId, i32)> {
         let pane = self.token(caller)?.pane;
         self.look_at_processes(pane);
-        let foreground = &self.pane(pane)?.foreground;
-        let speaker = Speaker { group: foreground.group, relay: foreground.relay.clone() };
+        let speaker = Speaker::in_front_of(self.pane(pane)?);
         (self.token(caller)?.speaker == speaker).then_some((pane, speaker.group))
     }
 

@@ -117,8 +117,7 @@ impl Host {
 
     pub(super) fn refresh_session_id(&mut self, id: PaneId) {
         let Some(query) = self.agent_query(id) else { return };
-        self.last_id += 1;
-        let (search, processes) = (self.last_id, query.processes.clone());
+        let (search, processes) = (self.next_id(), query.processes.clone());
         self.panes.entry(id).and_modify(|pane| pane.session_search = search);
         let then = Then::new(move |host, session_id| {
             let is_current =
