@@ -138,6 +138,14 @@ pub enum Shape {
     Pad,
 }
 
+impl Shape {
+    /// For a character that is `width` columns wide, and not a mark.
+    #[inline]
+    pub(crate) fn of_width(width: usize) -> Self {
+        if width < 2 { Self::Narrow } else { Self::Wide }
+    }
+}
+
 /// One column of one row. Clusters and links are indexes into tables of the [`Row`](crate::Row) that holds it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Cell {
@@ -149,6 +157,7 @@ pub struct Cell {
 pub(crate) const CHAR_MASK: u32 = (1 << 21) - 1;
 const CLUSTER: u32 = 1 << 21;
 const SHAPE_SHIFT: u32 = 22;
+pub(crate) const SHAPE_MASK: u32 = 3 << SHAPE_SHIFT;
 const LINK_SHIFT: u32 = 24;
 
 impl Cell {

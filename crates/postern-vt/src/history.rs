@@ -3,9 +3,9 @@
 use crate::pack::{Packed, PackedRow};
 use crate::reflow::Rewrapper;
 use crate::row::Row;
-use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::Arc;
+use zstd::bulk::Decompressor;
 
 const BLOCK_ROWS: usize = 128;
 /// History may average this many bytes a row. Rows of long links could otherwise take far more than their text.
@@ -19,14 +19,35 @@ struct Block {
     bytes: usize,
 }
 
-impl Block {
-    fn packed(&self, with_runs: bool) -> Cow<'_, Packed> {
-        if !self.compressed {
-            return Cow::Borrowed(&self.data);
+/// Reads blocks. It is kept across reads, as a decompressor costs as much to make as a block does to expand.
+#[derive(Default)]
+pub(crate) struct Expander {
+    decompressor: Option<Decompressor<'static>>,
+    /// The block that `expanded` holds, and whether with its runs.
+    last: Option<(Arc<Block>, bool)>,
+    expanded: Packed,
+}
+
+impl Expander {
+    fn open<'a>(&'a mut self, block: &'a Arc<Block>, with_runs: bool) -> &'a Packed {
+        if !block.compressed {
+            return &block.data;
         }
-        let expand = |bytes| zstd::bulk::decompress(bytes, self.bytes).expect("a block that we compressed");
-        let runs = if with_runs { expand(&self.data.runs) } else { Vec::new() };
-        Cow::Owned(Packed { text: expand(&self.data.text), meta: self.data.meta.clone(), runs })
+        if !self.last.as_ref().is_some_and(|(last, has_runs)| Arc::ptr_eq(last, block) && *has_runs >= with_runs) {
+            let decompressor = self.decompressor.get_or_insert_default();
+            let mut expand = |from: &[u8], to: &mut Vec<u8>| {
+                to.reserve(block.bytes);
+                decompressor.decompress_to_buffer(from, to).expect("a block that we compressed");
+            };
+            self.expanded.clear();
+            self.expanded.meta.extend(&block.data.meta);
+            expand(&block.data.text, &mut self.expanded.text);
+            if with_runs {
+                expand(&block.data.runs, &mut self.expanded.runs);
+            }
+            self.last = Some((block.clone(), with_runs));
+        }
+        &self.expanded
     }
 }
 
@@ -111,7 +132,7 @@ impl History {
                 let Some(block) = self.sealed.pop_back() else { break };
                 self.sealed_bytes -= block.bytes;
                 self.open_rows = BLOCK_ROWS;
-                block.packed(true).into_owned()
+                Expander::default().open(&block, true).clone()
             } else {
                 std::mem::take(&mut self.open)
             };
@@ -126,34 +147,47 @@ impl History {
         taken
     }
 
-    pub fn row(&self, index: usize) -> Option<Row> {
+    pub fn row(&self, index: usize, expander: &mut Expander) -> Option<Row> {
         let index = index + self.expired();
         match self.sealed.get(index / BLOCK_ROWS) {
-            Some(block) => block.packed(true).rows().nth(index % BLOCK_ROWS).map(PackedRow::unpack),
+            Some(block) => expander.open(block, true).rows().nth(index % BLOCK_ROWS).map(PackedRow::unpack),
             None => self.open.rows().nth(index - self.sealed.len() * BLOCK_ROWS).map(PackedRow::unpack),
         }
     }
 
-    /// Visits the text of the rows from `first` on, oldest first.
-    pub fn for_each_text(&self, first: usize, mut visit: impl FnMut(&[u8])) {
-        self.for_each(first, false, |row| visit(row.text));
+    /// Appends the text of the rows from `first` on.
+    pub fn push_text(&self, first: usize, out: &mut String) {
+        self.for_each_block(first, false, |block, skip| {
+            let start = block.rows().take(skip).map(|row| row.text.len()).sum();
+            out.push_str(simdutf8::basic::from_utf8(&block.text[start..]).expect("history is packed from characters"));
+        });
     }
 
-    fn for_each(&self, first: usize, with_runs: bool, mut visit: impl FnMut(PackedRow<'_>)) {
+    /// Visits the text of each row, oldest first.
+    pub fn for_each_text(&self, mut visit: impl FnMut(&[u8])) {
+        self.for_each(false, |row| visit(row.text));
+    }
+
+    fn for_each(&self, with_runs: bool, mut visit: impl FnMut(PackedRow<'_>)) {
+        self.for_each_block(0, with_runs, |block, skip| block.rows().skip(skip).for_each(&mut visit));
+    }
+
+    /// Visits the blocks that hold the rows from `first` on, each with how many of its rows come before that.
+    fn for_each_block(&self, first: usize, with_runs: bool, mut visit: impl FnMut(&Packed, usize)) {
         let first = first + self.expired();
         let whole_blocks = (first / BLOCK_ROWS).min(self.sealed.len());
-        let mut skip = first - whole_blocks * BLOCK_ROWS;
-        let blocks = self.sealed.iter().skip(whole_blocks).map(|block| block.packed(with_runs));
-        for block in blocks.chain([Cow::Borrowed(&self.open)]) {
-            block.rows().skip(std::mem::take(&mut skip)).for_each(&mut visit);
+        let (mut skip, mut expander) = (first - whole_blocks * BLOCK_ROWS, Expander::default());
+        for block in self.sealed.iter().skip(whole_blocks) {
+            visit(expander.open(block, with_runs), std::mem::take(&mut skip));
         }
+        visit(&self.open, skip);
     }
 
     /// The same lines wrapped at `cols`, none dropped.
     pub fn rewrapped(&self, cols: usize) -> Self {
         let mut result = Self::new(usize::MAX);
         let mut rewrapper = Rewrapper::new(cols);
-        self.for_each(0, true, |row| {
+        self.for_each(true, |row| {
             if !row.wrapped && !rewrapper.inside_line() && row.columns() <= cols {
                 result.open.push_packed(row);
                 result.count_row();

@@ -4,6 +4,9 @@ use crate::cell::{CHAR_MASK, Cell, Shape, Style};
 use std::ops::Range;
 use std::sync::Arc;
 
+/// The bytes of all the different links in one row.
+const LINK_BYTES: usize = 16 << 10;
+
 /// Cells past the stored ones are blank, so an empty row costs nothing to keep or to clear.
 /// No operation leaves half of a wide glyph.
 #[derive(Debug, Default, PartialEq)]
@@ -105,15 +108,14 @@ impl Row {
         self.wrapped = false;
     }
 
-    /// Writes printable ASCII from column `x` on, each character with the style and link of `pen`.
+    /// Writes whole glyphs, tails included, from column `x` on.
     #[inline]
-    pub(crate) fn put_ascii(&mut self, x: usize, text: &[u8], pen: Cell) {
-        let flags = pen.glyph & !CHAR_MASK;
-        let cells = text.iter().map(|&byte| Cell { glyph: flags | u32::from(byte), style: pen.style });
+    pub(crate) fn put_glyphs(&mut self, x: usize, glyphs: impl ExactSizeIterator<Item = u32>, style: Style) {
+        let cells = glyphs.map(|glyph| Cell { glyph, style });
         if x == self.cells.len() {
             self.cells.extend(cells);
         } else {
-            self.open(x..x + text.len()).iter_mut().zip(cells).for_each(|(slot, cell)| *slot = cell);
+            self.open(x..x + cells.len()).iter_mut().zip(cells).for_each(|(slot, cell)| *slot = cell);
         }
     }
 
@@ -144,7 +146,7 @@ impl Row {
         clusters.push(text.into());
     }
 
-    /// Gives `cell` this row's number for `link`. Past 255 different links in a row, text is left unlinked.
+    /// Gives `cell` this row's number for `link`. Past 255 links or `LINK_BYTES`, text is left unlinked.
     #[inline]
     pub(crate) fn linked(&mut self, cell: Cell, link: Option<&Arc<str>>) -> Cell {
         cell.with_link(link.map_or(0, |link| self.link_number(link)))
@@ -155,13 +157,19 @@ impl Row {
         if let Some(index) = links.iter().rposition(|known| known == link) {
             return index as u8 + 1;
         }
-        if links.len() == usize::from(u8::MAX) {
+        let has_room = |links: &[Arc<str>]| {
+            links.len() < u8::MAX.into()
+                && links.iter().chain([link]).map(|link| link.len()).sum::<usize>() <= LINK_BYTES
+        };
+        if !has_room(links) {
             self.drop_unused();
         }
         let links = &mut self.tables.get_or_insert_default().links;
-        let Ok(number) = u8::try_from(links.len() + 1) else { return 0 };
+        if !has_room(links) {
+            return 0;
+        }
         links.push(link.clone());
-        number
+        links.len() as u8
     }
 
     fn drop_unused(&mut self) {

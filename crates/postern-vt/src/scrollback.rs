@@ -1,8 +1,8 @@
 //! A frozen copy of history and screen, for scrolling, searching and selecting while output goes on.
 
-use crate::history::History;
+use crate::history::{Expander, History};
 use crate::row::Row;
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 
 /// A cell in a [`Scrollback`]. Points order as text reads.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -13,6 +13,7 @@ pub struct Point {
 
 pub struct Scrollback {
     rows: History,
+    expander: RefCell<Expander>,
     index: OnceCell<Index>,
 }
 
@@ -25,7 +26,7 @@ struct Index {
 
 impl Scrollback {
     pub(crate) fn new(rows: History) -> Self {
-        Self { rows, index: OnceCell::new() }
+        Self { rows, expander: RefCell::default(), index: OnceCell::new() }
     }
 
     pub fn rows(&self) -> usize {
@@ -33,7 +34,7 @@ impl Scrollback {
     }
 
     pub fn row(&self, index: usize) -> Row {
-        self.rows.row(index).unwrap_or_default()
+        self.rows.row(index, &mut self.expander.borrow_mut()).unwrap_or_default()
     }
 
     /// The text from one cell through another. Wrapped rows come out as one line.
@@ -65,7 +66,7 @@ impl Scrollback {
     fn index(&self) -> &Index {
         self.index.get_or_init(|| {
             let (mut text, mut starts) = (Vec::new(), Vec::with_capacity(self.rows() + 1));
-            self.rows.for_each_text(0, |row| {
+            self.rows.for_each_text(|row| {
                 starts.push(text.len());
                 text.extend_from_slice(row);
             });

@@ -209,11 +209,10 @@ impl Terminal {
     /// The screen, after up to `history_rows` of history, with wrapped rows joined and no blank lines at the end.
     pub fn text(&self, history_rows: usize) -> String {
         let history = &self.screen.history;
-        let mut bytes = Vec::new();
+        let mut text = String::new();
         if history_rows > 0 {
-            history.for_each_text(history.len().saturating_sub(history_rows), |text| bytes.extend_from_slice(text));
+            history.push_text(history.len().saturating_sub(history_rows), &mut text);
         }
-        let mut text = String::from_utf8(bytes).expect("history is packed from characters");
         if self.screen.modes.alternate_screen && !text.is_empty() && !text.ends_with('\n') {
             text.push('\n');
         }

@@ -138,3 +138,33 @@ fn growing_after_a_clear_does_not_bring_history_back() {
     assert_eq!(rows(&terminal), ["$", "", "", "", ""]);
     assert_eq!(terminal.text(usize::MAX), "a\nb\nc\nd\n$");
 }
+
+#[test]
+fn every_character_comes_back_from_history() {
+    let all: Vec<char> = ('\u{a0}'..='\u{323af}').chain(['\u{f0000}', '\u{10fffd}']).collect();
+    for line in all.chunks(40).map(|line| line.iter().flat_map(|ch| ['x', *ch]).collect::<String>()) {
+        let mut terminal = terminal(130, 1, &line);
+        let shown = terminal.row(0).clone();
+        terminal.feed(b"\n");
+        assert!(terminal.scrollback().row(0).looks_like(&shown), "{line:?}");
+    }
+}
+
+#[test]
+fn a_row_keeps_16_kib_of_links_and_all_its_text() {
+    let links: String = (0..9).map(|n| format!("\x1b]8;;{}\x07{n}", n.to_string().repeat(4096))).collect();
+    let scrollback = terminal(20, 1, links + "\n").scrollback();
+    let linked: Vec<bool> = (0..9).map(|x| scrollback.row(0).link(x).is_some()).collect();
+    assert_eq!(
+        (scrollback.row(0).text().as_str(), linked),
+        ("012345678", [[true; 4].as_slice(), &[false; 5]].concat())
+    );
+}
+
+#[test]
+fn a_link_in_many_colours_is_stored_once_and_costs_no_history() {
+    let line = format!("{}\r\n", "\x1b[31ma\x1b[32mb".repeat(50));
+    let scrollback = terminal(100, 1, format!("\x1b]8;;{}\x07{}", "y".repeat(2000), line.repeat(1000))).scrollback();
+    assert_eq!(scrollback.rows(), 1001);
+    assert_eq!(scrollback.row(0).link(99).map(|link| link.len()), Some(2000));
+}

@@ -43,6 +43,7 @@ fn hostile_output_leaves_memory_bounded_and_other_panes_live() {
         r"b'\x1b]0;' + b't' * 1000 + b'\x07' + b'\x1b[22t\x1b[>1u\x1b[?1049h\x1b[?2026h\x1b7' * 30000",
         r"b'\x1b[6n\x1b[c\x1b]11;?\x07\x1bP=Fzcq;id=1\x1b\\\x1bP=Fzpw;id=1\x1b\\' * 30000",
         r"b''.join(b'\x1b]8;;http://%d/%s\x07x' % (n, b'y' * 4000) for n in range(4000))",
+        r"b'\x1b]8;;http://' + b'y' * 4000 + b'\x07' + b'\x1b[31ma\x1b[32mb' * 10000",
     ]
     .iter()
     .enumerate()
@@ -51,7 +52,8 @@ fn hostile_output_leaves_memory_bounded_and_other_panes_live() {
         let pane = world.run(&["pane", "split", "--right", "--background", "--", "python3", "hostile.py"]);
         is_live(&screen);
         eventually(bytes, || world.path(&format!("done{index}")).exists().then_some(()));
-        assert!(memory_kib(&world) < 40_000, "{bytes}: {} KiB", memory_kib(&world));
+        let memory = memory_kib(&world);
+        assert!(memory < 40_000, "{bytes}: {memory} KiB");
         world.run(&["pane", "close", &pane]);
     }
 }

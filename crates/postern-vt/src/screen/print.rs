@@ -2,6 +2,7 @@
 
 use super::Screen;
 use crate::{Cell, Shape};
+use std::str::Chars;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -33,23 +34,27 @@ impl Screen {
                     1
                 }
                 _ => {
-                    let run = rest.iter().position(u8::is_ascii).unwrap_or(rest.len());
-                    for chunk in rest[..run].utf8_chunks() {
-                        chunk.valid().chars().for_each(|ch| self.print_char(ch));
-                        if !chunk.invalid().is_empty() {
-                            self.print_char(char::REPLACEMENT_CHARACTER);
-                        }
+                    let run = &rest[..mixed_run(rest)];
+                    match simdutf8::basic::from_utf8(run) {
+                        Ok(text) => self.print_text(text),
+                        Err(_) => self.print_text(&String::from_utf8_lossy(run)),
                     }
-                    run
+                    run.len()
                 }
             };
         }
         at
     }
 
+    /// Whether characters go to the screen as they are, each over what was there.
+    #[inline]
+    fn prints_in_bulk(&self) -> bool {
+        !self.modes.insert && self.modes.autowrap && !self.pen.line_drawing[usize::from(self.pen.shifted)]
+    }
+
     #[inline]
     fn print_ascii(&mut self, mut text: &[u8]) {
-        if self.modes.insert || !self.modes.autowrap || self.pen.line_drawing[usize::from(self.pen.shifted)] {
+        if !self.prints_in_bulk() {
             return text.iter().for_each(|&byte| self.print_char(byte.into()));
         }
         self.last_char = text[text.len() - 1].into();
@@ -58,11 +63,45 @@ impl Screen {
                 self.wrap();
             }
             let (now, later) = text.split_at(text.len().min(self.cols - self.pen.x));
-            let (x, pen) = (self.pen.x, self.pen_cell(' ', Shape::Narrow));
-            self.line().put_ascii(x, now, pen);
+            let (x, pen) = (self.pen.x, self.pen_cell('\0', Shape::Narrow));
+            self.line().put_glyphs(x, now.iter().map(|&byte| pen.glyph | u32::from(byte)), pen.style);
             self.step(now.len());
             text = later;
         }
+    }
+
+    fn print_text(&mut self, text: &str) {
+        let mut chars = text.chars();
+        loop {
+            let in_bulk = self.prints_in_bulk() && !self.pen.pending_wrap && self.last_char != JOINER;
+            let Some(ch) = (if in_bulk { self.print_glyphs(&mut chars) } else { chars.next() }) else { return };
+            self.print_char(ch);
+        }
+    }
+
+    /// Prints characters for as long as each is a glyph of its own and fits. Returns the first that it did not print.
+    fn print_glyphs(&mut self, chars: &mut Chars<'_>) -> Option<char> {
+        const BATCH: usize = 64;
+        let (pen, room) = (self.pen_cell('\0', Shape::Narrow), BATCH.min(self.cols - self.pen.x));
+        let (mut glyphs, mut count, mut last) = ([0; BATCH + 1], 0, self.last_char);
+        let unprinted = chars.find(|&ch| {
+            let width = ch.width().unwrap_or(0).min(2);
+            if width == 0 || count + width > room || may_join(ch) {
+                return true;
+            }
+            // The tail of a narrow glyph is written over by the next.
+            glyphs[count] = pen.glyph | Cell::new(ch, Shape::of_width(width), pen.style).glyph;
+            glyphs[count + 1] = pen.tail().glyph;
+            (count, last) = (count + width, ch);
+            false
+        });
+        if count > 0 {
+            let x = self.pen.x;
+            self.line().put_glyphs(x, glyphs[..count].iter().copied(), pen.style);
+            self.step(count);
+            self.last_char = last;
+        }
+        unprinted
     }
 
     #[inline]
@@ -72,13 +111,12 @@ impl Screen {
         }
         let Some(width) = ch.width() else { return };
         let after_joiner = std::mem::replace(&mut self.last_char, ch) == JOINER;
-        let flag_or_skin_tone = matches!(ch, '\u{1f1e6}'..='\u{1f1ff}' | '\u{1f3fb}'..='\u{1f3ff}');
-        if (width == 0 || after_joiner || flag_or_skin_tone) && (self.join(ch, width) || width == 0) {
+        if (width == 0 || after_joiner || may_join(ch)) && (self.join(ch, width) || width == 0) {
             return;
         }
         let width = width.min(2);
         if self.make_room(width) {
-            let (x, cell) = (self.pen.x, self.pen_cell(ch, if width == 2 { Shape::Wide } else { Shape::Narrow }));
+            let (x, cell) = (self.pen.x, self.pen_cell(ch, Shape::of_width(width)));
             self.line().put(x, cell);
             self.step(width);
         }
@@ -99,7 +137,7 @@ impl Screen {
         row.grow(x + 1);
         x -= usize::from(row.cell(x).shape() == Shape::Tail);
         let base = row.cell(x);
-        let mut text = String::new();
+        let mut text = String::with_capacity(16);
         row.push_text(x..x + 1, &mut text);
         text.push(ch);
         if base.shape() == Shape::Pad || width > 0 && text.graphemes(true).nth(1).is_some() {
@@ -166,18 +204,36 @@ impl Screen {
     }
 }
 
-/// The length of the printable ASCII at the start, found eight bytes at a time.
+/// Halves of flags, and skin tones: the characters with a width that join the glyph before them.
+#[inline]
+fn may_join(ch: char) -> bool {
+    matches!(ch, '\u{1f1e6}'..='\u{1f1ff}' | '\u{1f3fb}'..='\u{1f3ff}')
+}
+
+const ONES: u64 = u64::MAX / 255;
+
+/// The length of the printable ASCII at the start.
 #[inline]
 fn printable_run(bytes: &[u8]) -> usize {
-    const ONES: u64 = u64::MAX / 255;
+    run_before(bytes, |word| word.wrapping_sub(0x20 * ONES) | word.wrapping_add(ONES) | word)
+}
+
+/// The length up to the first byte below 0x20, or a stretch of ASCII, which has a faster path.
+#[inline]
+fn mixed_run(bytes: &[u8]) -> usize {
+    run_before(bytes, |word| if word & (0x80 * ONES) == 0 { !0 } else { word.wrapping_sub(0x20 * ONES) & !word })
+}
+
+/// Looks at eight bytes at a time. `stops` sets the top bit of each byte that ends the run, and its carries may
+/// reach later bytes.
+#[inline(always)]
+fn run_before(bytes: &[u8], stops: impl Fn(u64) -> u64) -> usize {
     let (words, rest) = bytes.as_chunks::<8>();
     for (index, word) in words.iter().enumerate() {
-        let word = u64::from_le_bytes(*word);
-        // A byte's top bit ends up set if it is below 0x20 or above 0x7e. Carries only reach later bytes.
-        let stops = (word.wrapping_sub(0x20 * ONES) | word.wrapping_add(ONES) | word) & (0x80 * ONES);
+        let stops = stops(u64::from_le_bytes(*word)) & (0x80 * ONES);
         if stops != 0 {
             return index * 8 + stops.trailing_zeros() as usize / 8;
         }
     }
-    words.len() * 8 + rest.iter().take_while(|byte| matches!(byte, 0x20..=0x7e)).count()
+    words.len() * 8 + rest.iter().take_while(|byte| stops(u64::from(**byte)) & 0x80 == 0).count()
 }
