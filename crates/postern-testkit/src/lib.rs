@@ -42,3 +42,14 @@ pub fn is_gone(pid: i32) -> bool {
 pub fn signal(pid: i32, signal: rustix::process::Signal) {
     let _ = rustix::process::kill_process(rustix::process::Pid::from_raw(pid).unwrap(), signal);
 }
+
+/// For a check that holds only between two of the product's timeouts. A run that a slow machine made too long gives
+/// `None`, and is played again.
+#[track_caller]
+pub fn on_a_quick_run(run: impl FnMut() -> Option<()>) {
+    assert!(std::iter::repeat_with(run).take(20).any(|ran| ran.is_some()), "no run was quick enough to tell");
+}
+
+pub fn within(limit: Duration, since: Instant) -> Option<()> {
+    (since.elapsed() < limit).then_some(())
+}

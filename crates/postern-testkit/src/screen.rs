@@ -12,6 +12,9 @@ struct Seen {
     terminal: Terminal,
     raw: Vec<u8>,
     closed: bool,
+    /// How often a dialog's lit button has gone dim or gone away, and whether one is lit now.
+    unlit: usize,
+    lit: bool,
 }
 
 struct Shared {
@@ -74,7 +77,14 @@ impl Shared {
                 };
             let mut seen = self.seen();
             seen.raw.extend_from_slice(&buffer[..count]);
-            seen.terminal.feed(&buffer[..count]);
+            // One read may hold several frames.
+            for frame in buffer[..count].split_inclusive(|byte| *byte == b'l') {
+                seen.terminal.feed(frame);
+                if frame.ends_with(b"2026l") || frame.as_ptr_range().end == buffer[..count].as_ptr_range().end {
+                    let lit = has_lit_button(&seen.terminal);
+                    seen.unlit += usize::from(std::mem::replace(&mut seen.lit, lit) && !lit);
+                }
+            }
             for event in seen.terminal.take_events() {
                 if let Event::Reply(reply) = event {
                     self.send(&reply);
@@ -89,8 +99,13 @@ impl Shared {
 
 impl Screen {
     pub fn spawn(command: Command, cols: u16, rows: u16) -> Self {
-        let seen =
-            Mutex::new(Seen { terminal: Terminal::new(Size::new(cols, rows), 1000), raw: Vec::new(), closed: false });
+        let seen = Mutex::new(Seen {
+            terminal: Terminal::new(Size::new(cols, rows), 1000),
+            raw: Vec::new(),
+            closed: false,
+            unlit: 0,
+            lit: false,
+        });
         let (changed, stalled, dropped) = Default::default();
         let shared =
             Arc::new(Shared { pty: Pty::spawn(command, cols, rows).unwrap(), seen, changed, stalled, dropped });
@@ -205,7 +220,15 @@ impl Screen {
         } else {
             format!("[ {button} ]")
         };
-        self.click(&label);
-        self.until("the dialog to close", |terminal| !has_lit_button(terminal))
+        // The next dialog may be lit by the time that we look, but it was dim when it came.
+        let before = self.0.seen().unlit;
+        self.click(&label).wait("the dialog to close", |seen| seen.unlit > before)
+    }
+
+    /// Sends keys that should make an open dialog deaf for a moment, and waits until it has been.
+    #[track_caller]
+    pub fn deafens(&self, keys: &str) -> &Self {
+        let before = self.0.seen().unlit;
+        self.send(keys).wait("the dialog to go dim", |seen| seen.unlit > before)
     }
 }

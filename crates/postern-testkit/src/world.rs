@@ -3,9 +3,9 @@
 use crate::{Screen, eventually, is_gone, signal};
 use serde_json::{Value, json};
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::time::Duration;
 use tempfile::TempDir;
 
 pub struct World {
@@ -17,9 +17,7 @@ impl Drop for World {
     fn drop(&mut self) {
         if let Some(server) = self.server() {
             signal(server, rustix::process::Signal::TERM);
-            (0..2000)
-                .take_while(|_| !is_gone(server))
-                .for_each(|_| std::thread::sleep(std::time::Duration::from_millis(5)));
+            (0..2000).take_while(|_| !is_gone(server)).for_each(|_| std::thread::sleep(Duration::from_millis(5)));
         }
         let log = fs::read_to_string(self.home().join("server.log")).unwrap_or_default();
         assert!(log.is_empty() || std::thread::panicking(), "the server logged a fault:\n{log}");
@@ -52,9 +50,13 @@ impl World {
     pub fn write(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>) -> String {
         let file = self.dir.path().join(name);
         fs::create_dir_all(file.parent().unwrap()).unwrap();
-        fs::write(&file, &content).unwrap();
         if content.as_ref().starts_with(b"#!") {
-            fs::set_permissions(&file, fs::Permissions::from_mode(0o755)).unwrap();
+            // Another test's fork could hold our descriptor, and a file that is open for writing cannot be run.
+            let draft = self.path(".draft");
+            fs::write(&draft, content).unwrap();
+            assert!(Command::new("install").arg(draft).arg(&file).status().unwrap().success());
+        } else {
+            fs::write(&file, content).unwrap();
         }
         file.to_str().unwrap().to_owned()
     }
@@ -90,8 +92,9 @@ impl World {
         command
     }
 
-    fn output(&self, args: &[&str]) -> Output {
-        self.postern(args).stdin(Stdio::null()).output().unwrap()
+    /// A command that hangs is ended, and so fails.
+    pub fn output(&self, args: &[&str]) -> Output {
+        self.program("timeout").arg("60").arg(&self.binary).args(args).stdin(Stdio::null()).output().unwrap()
     }
 
     /// Runs a command that must succeed, and returns what it printed.
@@ -119,10 +122,11 @@ impl World {
     /// Waits until a command prints this.
     #[track_caller]
     pub fn prints(&self, args: &[&str], text: &str) -> String {
-        let mut last = String::new();
+        let (mut last, mut pause) = (String::new(), Duration::ZERO);
         let deadline = std::time::Instant::now() + crate::PATIENCE;
         while !last.contains(text) {
             assert!(std::time::Instant::now() < deadline, "postern {args:?} never printed {text:?}, only:\n{last}");
+            std::thread::sleep(std::mem::replace(&mut pause, Duration::from_millis(20)));
             last = String::from_utf8_lossy(&self.output(args).stdout).into_owned();
         }
         last

@@ -69,13 +69,15 @@ fn scrollback_is_searched_selected_and_copied_with_wrapped_lines_whole() {
     screen
         .send("echo read''ing; cat\r")
         .sees("reading")
+        .sees("0:cat")
         .prefix("]")
         .sees("reading\n499\n")
         .send("\x03")
         .sees("^C\n$")
         .send("clear; echo one /a/path.txt three\r")
         .sees("one /a/path.txt three\n$");
-    screen.click("path").click("path");
+    let (x, y) = screen.find("path");
+    screen.send(format!("\x1b[<0;{0};{1}M\x1b[<0;{0};{1}m", x + 1, y + 1).repeat(2));
     copies(&screen, "/a/path.txt");
     screen.send("\x1b[<0;2;1M\x1b[<32;6;1M\x1b[<0;6;1m");
     copies(&screen, "ne /a");
@@ -106,8 +108,10 @@ fn after_a_crash_or_a_stop_the_layout_comes_back_and_no_command_or_grant() {
         .choose("Allow once")
         .sees("granted")
         .prefix("%")
-        .prefix(",\x15named\r");
-    world.tab("echo ran >>runs; cat");
+        .prefix(",\x15named\r")
+        .sees("0:named");
+    world.tab("echo ran >>runs; echo has run; cat");
+    screen.sees("has run");
     eventually("the layout to be saved", || {
         std::fs::read_to_string(world.home().join("layout.json"))
             .ok()

@@ -1,14 +1,16 @@
 //! `postern mcp` under the official SDK's client.
 
 use crate::{attached, in_repository};
-use postern_testkit::{Sshd, World};
+use postern_testkit::{PATIENCE, Sshd, World, eventually};
+use rustix::fs::{Mode, OFlags};
 use serde_json::{Value, json};
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
+use std::sync::mpsc;
 
 struct Client {
     calls: File,
-    results: BufReader<File>,
+    results: mpsc::Receiver<String>,
 }
 
 impl Client {
@@ -20,10 +22,15 @@ impl Client {
             "run scripts/test, which installs the SDK"
         );
         launch(&format!("node {} calls results", in_repository("crates/postern-term/tests/node/client.mjs")));
-        Self {
-            results: BufReader::new(File::open(world.path("results")).unwrap()),
-            calls: File::create(world.path("calls")).unwrap(),
-        }
+        let (results, lines) = (world.path("results"), mpsc::channel());
+        std::thread::spawn(move || {
+            BufReader::new(File::open(results).unwrap()).lines().try_for_each(|line| lines.0.send(line.unwrap()))
+        });
+        let calls = eventually("the client to start", || {
+            rustix::fs::open(world.path("calls"), OFlags::WRONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())
+                .ok()
+        });
+        Self { calls: calls.into(), results: lines.1 }
     }
 
     fn send(&mut self, call: Value) -> &mut Self {
@@ -32,9 +39,7 @@ impl Client {
     }
 
     fn result(&mut self) -> Value {
-        let mut line = String::new();
-        self.results.read_line(&mut line).unwrap();
-        serde_json::from_str(&line).unwrap()
+        serde_json::from_str(&self.results.recv_timeout(PATIENCE).unwrap()).unwrap()
     }
 
     fn text(&mut self) -> String {

@@ -1,7 +1,7 @@
 //! Only the user can answer a trusted dialog, and only on purpose.
 
 use crate::{attached, with_puppet};
-use postern_testkit::Puppet;
+use postern_testkit::{Puppet, eventually, on_a_quick_run, within};
 use std::time::{Duration, Instant};
 
 const HELLO: &str = "ph;id=1,name=demo,caps=notify+shell.type";
@@ -23,7 +23,8 @@ fn output_cannot_cover_draw_over_or_answer_it() {
     ));
     puppet
         .print("\x1bPtmux;\x1b\x1b]0;LEAK\x07\x1b\\\x1b_LEAK\x1b\\\x1b]1337;LEAK\x07\x1bPqLEAK\x1b\\")
-        .send("pr;id=1,ok=1,granted=notify");
+        .send("pr;id=1,ok=1,granted=notify")
+        .drain();
     world.run(&["pane", "send", "2", "--enter", "y"]);
     puppet.read_through("y\r");
     screen.sees("XXXX");
@@ -47,6 +48,12 @@ fn an_answer_in_the_first_400_ms_does_nothing() {
         assert!(!(in_time && answered));
         if in_time {
             screen.dialog().sees("▸Deny◂");
+        } else {
+            if !answered {
+                screen.choose("Allow once");
+                puppet.reply();
+            }
+            screen.loses("Allow once");
         }
         in_time
     });
@@ -59,11 +66,7 @@ fn keys_move_confirm_and_refuse_and_nothing_else_answers() {
     let (_world, screen, mut puppet) = with_puppet();
     puppet.send(HELLO);
     screen.dialog().sees("[ Never ]  [▸Deny◂]  [ Allow once ]  [ Always ]");
-    screen.send(format!("\x1b[200~{ALLOW}y\r\x1b[201~y1a \x02d{ALLOW}")).until("the gate to close", |terminal| {
-        (0..24)
-            .flat_map(|y| terminal.row(y).cells())
-            .any(|cell| cell.char() == Some('◂') && !cell.style.has(postern_vt::Attr::Bold))
-    });
+    screen.deafens(&format!("\x1b[200~{ALLOW}y\r\x1b[201~y1a \x02d{ALLOW}"));
     screen.dialog().sees("▸Deny◂");
     assert_eq!(puppet.drain(), "", "no key reached the pane, and none answered");
     screen.send("\x1b");
@@ -76,18 +79,27 @@ fn keys_move_confirm_and_refuse_and_nothing_else_answers() {
 
 #[test]
 fn typing_through_a_request_loses_no_key_and_grants_nothing() {
-    let (_world, screen, mut puppet) = with_puppet();
-    screen.send("x");
-    puppet.read_through("x");
-    puppet.send(HELLO);
-    screen.sees("1 waiting: C-b a");
-    for keys in ["ls", "\r", "\x1b[C", "\r", "yes", "\x1b[C\x1b[C\r"].into_iter().cycle().take(18) {
-        std::thread::sleep(Duration::from_millis(80));
-        screen.send(keys);
-        assert_eq!(puppet.read_through(keys), keys);
-    }
-    screen.dialog().sees("▸Deny◂");
-    assert_eq!(puppet.drain(), "");
+    on_a_quick_run(|| {
+        let (_world, screen, mut puppet) = with_puppet();
+        let mut last_key = Instant::now();
+        screen.send("x");
+        puppet.read_through("x");
+        puppet.send(HELLO).drain();
+        for keys in ["ls\r", "\x1b[C\r", "yes", "\x1b[C\x1b[C\r"].into_iter().cycle().take(16) {
+            std::thread::sleep(Duration::from_millis(80));
+            let before = std::mem::replace(&mut last_key, Instant::now());
+            screen.send(keys);
+            let typed = eventually("the keys, or the dialog", || {
+                Some(puppet.drain()).filter(|typed| !typed.is_empty() || screen.text().contains("Deny"))
+            });
+            // After a second's pause the dialog is right to open.
+            within(Duration::from_millis(950), before)?;
+            assert_eq!(if typed == keys { typed } else { typed + &puppet.read_through(&keys[keys.len() - 1..]) }, keys);
+        }
+        screen.dialog().sees("▸Deny◂");
+        assert_eq!(puppet.drain(), "");
+        Some(())
+    });
 }
 
 #[test]

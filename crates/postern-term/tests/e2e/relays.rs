@@ -19,9 +19,10 @@ fn allows_unidentified(screen: &Screen, via: &str) {
     screen.choose("Allow once");
 }
 
-const CALLS: &str = "seq 3000; postern ask demo notify && postern call pane/read | grep -q 2999 && postern call ui/notify \"{\\\"message\\\":\\\"through $(seq 3000 | tr -d '\\n')\\\"}\"";
+const CALLS: &str = "seq 3000; read line; postern ask demo notify && postern call pane/read | grep -q 2999 && postern call ui/notify \"{\\\"message\\\":\\\"through $(seq 3000 | tr -d '\\n')\\\"}\"";
 
 fn calls_work(screen: &Screen, via: &str) {
+    screen.sees("2999\n3000").send("\r");
     for _ in 0..3 {
         allows_unidentified(screen, via);
     }

@@ -21,11 +21,9 @@ fn pane_commands_ask_once_for_what_they_need() {
     world.enter("1", "clear; python3 tool.py");
     screen.sees("tool.py").dialog();
     assert!(!world.run(&["pane", "read", "2"]).contains("sneaky"));
-    let refusal = world
-        .list(&["audit"])
-        .into_iter()
-        .find(|line| line["action"] == "terminal/send" && line["allowed"] == false)
-        .unwrap();
+    let refusal = postern_testkit::eventually("the record", || {
+        world.list(&["audit"]).into_iter().find(|line| line["action"] == "terminal/send" && line["allowed"] == false)
+    });
     assert_eq!(json!([refusal["who"], refusal["origin"], refusal["pane"]]), json!(["cli", "local", 2]));
     assert!(!world.run(&["audit"]).contains("sneaky"));
 }

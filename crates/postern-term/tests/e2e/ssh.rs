@@ -110,7 +110,7 @@ fn an_ssh_that_is_not_ours_or_is_confined_is_not_looked_up() {
     let _sshd = Sshd::start(&world, "far");
     let config = std::fs::read_to_string(world.path("ssh.config")).unwrap();
     world.write("counting", format!("Match exec \"echo run >>runs\"\n{config}"));
-    std::fs::copy("/usr/bin/ssh", world.write("other/ssh", "#!")).unwrap();
+    assert!(world.program("install").args(["-D", "/usr/bin/ssh", "other/ssh"]).status().unwrap().success());
     for (index, ssh) in ["other/ssh", "setpriv --no-new-privs ssh"].iter().enumerate() {
         let mut puppet = remote(&world, &format!("{ssh} -tF counting far"));
         puppet.send(&format!("ph;id=1,name=try{index}"));
@@ -172,10 +172,10 @@ fn the_client_side_works_on_a_host_with_no_server() {
     let (world, screen) = attached();
     let sshd = Sshd::start(&world, "far");
     let postern = world.binary.display();
-    world.write("far/go", format!("#!/bin/sh\n{postern} ask demo notify && {postern} call ui/notify '{{\"message\":\"from afar\"}}' && exec {}\n", in_repository("examples/postern_client.py")));
+    world.write("far/go", format!("#!/bin/sh\n{postern} ask demo notify && {postern} call ui/notify '{{\"message\":\"from afar\"}}' && read line && exec {}\n", in_repository("examples/postern_client.py")));
     world.tab("exec ssh -tF ssh.config far '$HOME/go'");
     shows_host(&screen, &sshd);
-    screen.choose("Allow once").sees("postern-call wants").choose("Allow once").sees("from afar");
+    screen.choose("Allow once").sees("postern-call wants").choose("Allow once").sees("from afar").send("\r");
     screen.sees("python-demo wants").choose("Allow once").sees("choose Greet me").prefix(":greet\r").sees("Hello from");
     assert!(!world.path("far/.local").exists());
     world.tab(&format!("ssh -F ssh.config far {postern} ask demo; cat"));

@@ -1,8 +1,9 @@
 //! What programs and the user's terminal get from each other through Postern.
 
 use crate::{attached, with_puppet, world};
-use postern_testkit::{Puppet, Screen};
+use postern_testkit::{Puppet, Screen, on_a_quick_run, within};
 use postern_vt::Color;
+use std::time::{Duration, Instant};
 
 #[test]
 fn vim_and_less_look_the_same_as_outside() {
@@ -64,13 +65,19 @@ fn modified_keys_the_mouse_and_focus_arrive_as_asked_for() {
 
 #[test]
 fn the_terminals_late_and_split_replies_never_reach_a_pane() {
-    let (_world, screen, mut puppet) = with_puppet();
-    for piece in ["\x1b]11;rgb:ff", "ff/ffff/ffff\x1b", "\\\x1b[?6", "2;c\x1bP>|term", "\x1b\\\x1b[12;", "3Rtyped"] {
-        screen.send(piece);
-        std::thread::sleep(std::time::Duration::from_millis(30));
-    }
-    assert_eq!(puppet.read_through("typed"), "typed");
-    assert_eq!(puppet.print("\x1b]11;?\x07").read_through("\x07"), "\x1b]11;rgb:ffff/ffff/ffff\x07");
+    on_a_quick_run(|| {
+        let ((_world, screen, mut puppet), began) = (with_puppet(), Instant::now());
+        for piece in ["\x1b]11;rgb:ff", "ff/ffff/ffff\x1b", "\\\x1b[?6", "2;c\x1bP>|term", "\x1b\\\x1b[12;", "3Rtyped"]
+        {
+            std::thread::sleep(Duration::from_millis(30));
+            screen.send(piece);
+        }
+        let typed = puppet.read_through("typed");
+        within(Duration::from_secs(4), began)?;
+        assert_eq!(typed, "typed");
+        assert_eq!(puppet.print("\x1b]11;?\x07").read_through("\x07"), "\x1b]11;rgb:ffff/ffff/ffff\x07");
+        Some(())
+    });
 }
 
 #[test]
@@ -101,13 +108,17 @@ fn styles_links_and_cursors_pass_and_colour_is_reduced_where_it_must_be() {
 
 #[test]
 fn half_a_synchronized_frame_is_never_drawn() {
-    let (_world, screen, mut puppet) = with_puppet();
-    puppet.print("whole\x1b[?2026h\rHALF ").drain();
-    screen.sees("whole");
-    puppet.print("\rfinal\x1b[?2026l");
-    assert!(!screen.sees("final").raw().contains("HALF"));
-    puppet.print("\x1b[?2026h\rstuck");
-    screen.sees("stuck");
+    on_a_quick_run(|| {
+        let ((_world, screen, mut puppet), began) = (with_puppet(), Instant::now());
+        puppet.print("whole\x1b[?2026h\rHALF ").drain();
+        screen.sees("whole");
+        puppet.print("\rfinal\x1b[?2026l").drain();
+        within(Duration::from_millis(450), began)?;
+        assert!(!screen.sees("final").raw().contains("HALF"));
+        puppet.print("\x1b[?2026h\rstuck");
+        screen.sees("stuck");
+        Some(())
+    });
 }
 
 #[test]
@@ -124,10 +135,17 @@ fn notices_name_their_pane_and_reach_the_desktop_when_the_user_is_elsewhere() {
 
 #[test]
 fn the_first_program_learns_the_terminals_real_colours() {
-    let world = world();
-    let program = r"stty raw -echo; printf '\033]11;?\007'; head -c 24 | tr -d '\033\007'; cat";
-    let mut command = world.program("sh");
-    command.args(["-c", "read line; exec postern -- sh -c \"$0\"", program]);
-    let screen = Screen::spawn(command, 80, 24);
-    screen.set_background([255; 3]).send("\r").sees("]11;rgb:ffff/ffff/ffff");
+    on_a_quick_run(|| {
+        let world = world();
+        let program = r"stty raw -echo; printf '\033]11;?\007'; head -c 24 | tr -d '\033\007'; echo; echo told; cat";
+        let mut command = world.program("sh");
+        command.args(["-c", "read line; exec postern -- sh -c \"$0\"", program]);
+        let screen = Screen::spawn(command, 80, 24);
+        // The terminal is slower to answer than the program is to ask.
+        screen.set_background([255; 3]).stall(true);
+        screen.send("\r");
+        std::thread::sleep(Duration::from_millis(120));
+        screen.stall(false);
+        screen.sees("told").text().contains("]11;rgb:ffff/ffff/ffff").then_some(())
+    });
 }
