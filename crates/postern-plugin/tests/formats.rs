@@ -167,3 +167,12 @@ proptest! {
         prop_assert_eq!(assembly.finish(), Ok(json));
     }
 }
+
+#[test]
+fn an_id_has_at_most_2048_bytes_and_another_types_fields_are_ignored() {
+    let list = |id: usize| json!({"type": "list", "id": "i".repeat(id), "items": [{"id": "1", "title": "t", "state": "open"}]});
+    assert!(postern_plugin::tree::parse(&list(2048)).is_ok());
+    assert_eq!(postern_plugin::tree::parse(&list(2049)).unwrap_err().message, "list.id: expected at most 2048 bytes");
+    let flow = json!({"type": "flow", "id": "f", "steps": [{"id": "1", "title": "t", "tone": "loud", "actions": 5}]});
+    assert!(postern_plugin::tree::parse(&flow).is_ok());
+}

@@ -11,12 +11,12 @@ use unicode_width::UnicodeWidthStr;
 
 pub(crate) type Lines = Vec<Line<'static>>;
 
-/// How many bytes of `text` fit in `width` columns.
+/// How many bytes of `text` fit in `width` columns. Only as much is looked at as could fill them.
 fn fitting(text: &str, width: usize) -> usize {
     if text.as_bytes().iter().take(width + 1).all(u8::is_ascii) {
         return text.len().min(width);
     }
-    let mut used = 0;
+    let (text, mut used) = (cut(text, 8 * width + 1), 0);
     let overflows = |(_, cluster): &(usize, &str)| {
         used += cluster.width();
         used > width
@@ -48,7 +48,11 @@ pub(crate) fn wrap(text: &str, width: usize) -> Vec<String> {
         let line = visible(&line.replace('\t', "    "));
         let mut rest = line.as_str();
         loop {
-            let most = fitting(rest, width).max(rest.chars().next().map_or(0, char::len_utf8));
+            let most = match fitting(rest, width) {
+                // One cluster is wider than the line.
+                0 => cut(rest, (width / 2).max(1)).len(),
+                most => most,
+            };
             if most == rest.len() {
                 break lines.push(rest.into());
             }

@@ -8,6 +8,8 @@ use std::cell::Cell;
 
 const ELEMENT_LIMIT: usize = 2000;
 const TEXT_LIMIT: usize = 20_000;
+/// In bytes. Each control that an id names holds a copy of it.
+const ID_LIMIT: usize = 2048;
 
 pub(super) type Result<T> = std::result::Result<T, Error>;
 
@@ -43,6 +45,12 @@ impl<'a> Fields<'a> {
 
     pub fn required(self, field: &str) -> Result<String> {
         self.maybe(field)?.ok_or_else(|| self.error(field, "a string"))
+    }
+
+    pub fn id(self) -> Result<String> {
+        Some(self.required("id")?)
+            .filter(|id| id.len() <= ID_LIMIT)
+            .ok_or_else(|| self.error("id", "at most 2048 bytes"))
     }
 
     pub fn text(self, field: &str) -> Result<String> {

@@ -5,6 +5,11 @@ mod read;
 
 pub use read::parse;
 
+use std::rc::Rc;
+
+/// Shared, as a flow offers the same one at each of its steps.
+pub type Menu = Rc<[Choice]>;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Node {
     Column {
@@ -37,7 +42,7 @@ pub enum Node {
         id: String,
         tabs: Vec<Tab>,
         value: String,
-        add_menu: Vec<Choice>,
+        add_menu: Menu,
         children: Vec<Node>,
     },
     Text {
@@ -81,7 +86,7 @@ pub enum Node {
         label: String,
         variant: Variant,
         disabled: bool,
-        menu: Vec<Choice>,
+        menu: Menu,
     },
     Input(Input),
     /// A toggle or a checkbox.
@@ -102,7 +107,7 @@ pub enum Node {
     /// One option, and the others in a menu.
     Select {
         id: String,
-        options: Vec<Choice>,
+        options: Menu,
         value: String,
         placeholder: String,
         disabled: bool,
@@ -116,7 +121,7 @@ pub enum Node {
         id: String,
         steps: Vec<Item>,
         reorderable: bool,
-        insert_menu: Vec<Choice>,
+        insert_menu: Menu,
     },
     Table {
         id: String,

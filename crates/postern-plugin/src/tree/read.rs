@@ -27,7 +27,7 @@ fn node(mut fields: Fields<'_>, depth: usize) -> Result<Node> {
     let kind = fields.get("type").and_then(|kind| TYPES.into_iter().find(|known| kind == known));
     fields.what = kind.ok_or_else(|| fields.error("type", "a known type of node"))?;
     let children = || fields.each("children", |child| node(child, depth + 1));
-    let (id, text) = (|| fields.required("id"), |field| fields.text(field));
+    let (id, text) = (|| fields.id(), |field| fields.text(field));
     Ok(match fields.what {
         "column" => Node::Column { children: children()?, gap: fields.named("gap")? },
         "row" => fields.flag("wrap").and(Ok(Node::Row { children: children()?, gap: fields.named("gap")? }))?,
@@ -51,7 +51,7 @@ fn node(mut fields: Fields<'_>, depth: usize) -> Result<Node> {
             id: id()?,
             tabs: fields.each("tabs", tab)?,
             value: text("value")?,
-            add_menu: fields.each("addMenu", choice)?,
+            add_menu: fields.each("addMenu", choice)?.into(),
             children: children()?,
         },
         "text" => Node::Text { text: fields.required("text")?, style: fields.named("style")? },
@@ -85,7 +85,7 @@ fn node(mut fields: Fields<'_>, depth: usize) -> Result<Node> {
             label: fields.required("label")?,
             variant: fields.named("variant")?,
             disabled: fields.flag("disabled")?,
-            menu: fields.each("menu", choice)?,
+            menu: fields.each("menu", choice)?.into(),
         },
         "input" => Node::Input(input(fields)?),
         "toggle" | "checkbox" => Node::Switch {
@@ -99,17 +99,17 @@ fn node(mut fields: Fields<'_>, depth: usize) -> Result<Node> {
         "choice" => Node::Choice { id: id()?, options: fields.each("options", choice)?, value: text("value")? },
         "select" => Node::Select {
             id: id()?,
-            options: fields.each("options", choice)?,
+            options: fields.each("options", choice)?.into(),
             value: text("value")?,
             placeholder: text("placeholder")?,
             disabled: fields.flag("disabled")?,
         },
-        "list" => Node::List { id: id()?, empty: text("empty")?, items: fields.each("items", item)? },
+        "list" => Node::List { id: id()?, empty: text("empty")?, items: fields.each("items", list_item)? },
         "flow" => Node::Flow {
             id: id()?,
-            steps: fields.each("steps", item)?,
+            steps: fields.each("steps", step)?,
             reorderable: fields.flag("reorderable")?,
-            insert_menu: fields.each("insertMenu", choice)?,
+            insert_menu: fields.each("insertMenu", choice)?.into(),
         },
         "table" => table(fields)?,
         "image" => Node::Image {
@@ -125,26 +125,32 @@ fn choice(fields: Fields<'_>) -> Result<Choice> {
 }
 
 fn tab(fields: Fields<'_>) -> Result<Tab> {
-    let (id, label) = (fields.required("id")?, fields.required("label")?);
+    let (id, label) = (fields.id()?, fields.required("label")?);
     Ok(Tab { id, label, badge: fields.text("badge")?, closable: fields.flag("closable")? })
 }
 
+/// The fields that a list's items, a flow's steps and a graph's nodes all have.
 fn item(fields: Fields<'_>) -> Result<Item> {
+    let (id, title, subtitle) = (fields.id()?, fields.required("title")?, fields.text("subtitle")?);
+    Ok(Item { id, title, subtitle, selected: fields.flag("selected")?, ..Item::default() })
+}
+
+fn step(fields: Fields<'_>) -> Result<Item> {
+    Ok(Item { state: fields.named("state")?, ..item(fields)? })
+}
+
+fn list_item(fields: Fields<'_>) -> Result<Item> {
     let action = |action: Fields<'_>| {
-        Ok(Choice { value: action.required("id")?, label: action.first_of(&["label", "tooltip", "icon", "id"])? })
+        Ok(Choice { value: action.id()?, label: action.first_of(&["label", "tooltip", "icon", "id"])? })
     };
     Ok(Item {
-        id: fields.required("id")?,
-        title: fields.required("title")?,
-        subtitle: fields.text("subtitle")?,
         detail: fields.text("detail")?,
         tag: cut(&fields.text("tag")?, 8).into(),
         tag_tone: fields.named("tagTone")?,
         tone: fields.named("tone")?,
-        state: fields.named("state")?,
         depth: fields.number("depth", 0.0, 0.0, 8.0)? as usize,
-        selected: fields.flag("selected")?,
         actions: fields.each("actions", action)?,
+        ..item(fields)?
     })
 }
 
@@ -154,7 +160,7 @@ fn input(fields: Fields<'_>) -> Result<Input> {
         Ok(Choice { label: entry.required("label")?, value: entry.first_of(&["insert", "label"])? })
     };
     Ok(Input {
-        id: fields.required("id")?,
+        id: fields.id()?,
         placeholder: fields.text("placeholder")?,
         value: fields.text("value")?,
         rows: fields.number("rows", 1.0, 1.0, 24.0)? as usize,
@@ -180,13 +186,9 @@ fn table(fields: Fields<'_>) -> Result<Node> {
         Ok(Column { label: column.required("label")?, align: column.named("align")?, grow })
     })?;
     let rows = fields.each("rows", |row| {
-        Ok(TableRow {
-            id: row.required("id")?,
-            cells: row.strings("cells", columns.len(), true)?,
-            tone: row.named("tone")?,
-        })
+        Ok(TableRow { id: row.id()?, cells: row.strings("cells", columns.len(), true)?, tone: row.named("tone")? })
     })?;
-    let (id, empty, selected) = (fields.required("id")?, fields.text("empty")?, fields.text("selected")?);
+    let (id, empty, selected) = (fields.id()?, fields.text("empty")?, fields.text("selected")?);
     Ok(Node::Table { id, columns, rows, empty, selected })
 }
 
@@ -195,7 +197,7 @@ fn graph(fields: Fields<'_>) -> Result<Node> {
     if fields.get("nodes").is_none() || nodes.len() > 64 || edges.len() > 512 {
         return Err(fields.error("nodes", "at most 64 nodes and 512 edges"));
     }
-    let mut nodes = fields.each("nodes", item)?;
+    let mut nodes = fields.each("nodes", |node| Ok(Item { tone: node.named("tone")?, ..step(node)? }))?;
     for edge in edges {
         let [from, to] = ["from", "to"].map(|end| nodes.iter().position(|node| edge[end]["node"] == node.id.as_str()));
         if let (Some(from), Some(to)) = (from, to) {
@@ -203,5 +205,5 @@ fn graph(fields: Fields<'_>) -> Result<Node> {
             nodes[from].detail += &arrow;
         }
     }
-    Ok(Node::Graph { id: fields.required("id")?, nodes })
+    Ok(Node::Graph { id: fields.id()?, nodes })
 }

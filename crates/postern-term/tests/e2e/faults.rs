@@ -166,7 +166,7 @@ fn a_one_by_one_window_breaks_nothing() {
     let screen = attach_under(&world, "true");
     screen.prefix("%").prefix("\"").sees("├─").send("echo 漢字 kept\r").sees("kept\n");
     screen.resize(1, 1);
-    world.enter("1", "stty size >size");
+    world.enter("1", "until [ \"$(stty size)\" = '1 1' ]; do sleep 0.05; done; stty size >size");
     eventually("the new size", || (std::fs::read_to_string(world.path("size")).ok()? == "1 1\n").then_some(()));
     screen
         .prefix("%")
@@ -184,7 +184,7 @@ fn a_one_by_one_window_breaks_nothing() {
 fn running_out_of_descriptors_refuses_new_panes_and_recovers() {
     let world = world();
     let screen = attach_under(&world, "ulimit -n 48");
-    let failed = std::iter::repeat_with(|| world.postern(&["tab", "new", "-b", "--", "cat"]).output().unwrap())
+    let failed = std::iter::repeat_with(|| world.output(&["tab", "new", "-b", "--", "cat"]))
         .take(48)
         .find(|output| !output.status.success());
     assert!(String::from_utf8(failed.unwrap().stderr).unwrap().contains("Too many open files"));
@@ -194,7 +194,7 @@ fn running_out_of_descriptors_refuses_new_panes_and_recovers() {
     drop(crowd);
     (2..6).for_each(|pane| {
         drop(eventually("room for a connection", || {
-            world.postern(&["pane", "close", &pane.to_string()]).output().ok().filter(|output| output.status.success())
+            Some(world.output(&["pane", "close", &pane.to_string()])).filter(|output| output.status.success())
         }))
     });
     world.tab("cat");
@@ -206,4 +206,16 @@ fn a_socket_folder_that_others_can_use_is_refused() {
     world.write(world.home().join("run/planted"), "");
     assert!(world.program("chmod").arg("777").arg(world.home().join("run")).status().unwrap().success());
     assert!(world.fails(&["tab", "new"]).contains("must be a folder that only you can use"));
+}
+
+#[test]
+fn a_panel_takes_memory_in_step_with_its_size() {
+    let world = world();
+    let screen = attach_under(&world, "true");
+    let tree = "{'type': 'flow', 'id': 'f', 'steps': [{'id': str(n), 'title': 'A step'} for n in range(1000)], \
+                'insertMenu': [{'value': 'v' * 20000, 'label': 'l' * 20000}] * 10}";
+    world.install("demo", json!({}), &format!("def go(): call('ui/setPanel', tree={tree}); call('ui/showPanel')"));
+    crate::plugins::go(&world, "demo");
+    screen.sees("A step");
+    assert!(memory_kib(&world) < 40_000);
 }

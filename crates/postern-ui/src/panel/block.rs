@@ -2,14 +2,14 @@
 
 use crate::text::Lines;
 use postern_core::UiEvent;
-use postern_plugin::tree::{Choice, Input};
+use postern_plugin::tree::{Input, Menu};
 use ratatui::text::{Line, Span};
 
 #[derive(Clone)]
 pub(super) enum Control {
     Event(UiEvent),
     /// The event, with the chosen option as its value.
-    Menu(UiEvent, Vec<Choice>),
+    Menu(UiEvent, Menu),
     Input(Input),
 }
 

@@ -289,7 +289,7 @@ impl Ui {
         match self.panel.focused_hit().map(|hit| hit.control.clone()) {
             Some(Control::Event(event)) => host.panel_event(event),
             Some(Control::Menu(event, options)) => {
-                self.menu(host, options, move |_, host, value| {
+                self.menu(host, options.to_vec(), move |_, host, value| {
                     host.panel_event(UiEvent { value: value.into(), ..event })
                 });
             }
