@@ -62,7 +62,7 @@ pub enum Effect {
         text: String,
     },
     Bell,
-    /// Open the Plugins page, at this plugin.
+    /// A link leads to the Plugins page, at this plugin.
     ShowPlugins(Option<String>),
     /// The workspace has emptied, or the user said stop.
     Exit,

@@ -6,10 +6,11 @@ use crate::notice::Notices;
 use crate::timers::Timers;
 use crate::workspace::Workspaces;
 use crate::{AuditRecord, CallerId, Completion, Effect, Job, Pane, Plugin, Probe, Then};
+use postern_plugin::registry::PluginChange;
 use postern_plugin::tree::Tone;
 use postern_trust::{Broker, GrantChange, PaneId, SavedGrants, Time};
 use postern_vt::Palette;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -46,6 +47,8 @@ pub struct Host {
     pub(crate) notices: Notices,
     pub(crate) callers: BTreeMap<CallerId, Caller>,
     pub(crate) plugins: BTreeMap<String, Plugin>,
+    /// Changes that take something away and are not on disk yet, oldest first.
+    pub(crate) unsaved_limits: VecDeque<PluginChange>,
     /// The plugin whose panel is open.
     pub(crate) panel: Option<CallerId>,
     /// The name, origin and method behind each job that is running for a caller.
@@ -73,6 +76,7 @@ impl Host {
             notices: Notices::default(),
             callers: BTreeMap::new(),
             plugins: BTreeMap::new(),
+            unsaved_limits: VecDeque::new(),
             panel: None,
             jobs: Vec::new(),
             last_compression: Time::ZERO,

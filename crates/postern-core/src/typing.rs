@@ -153,10 +153,15 @@ impl Host {
             }
             let text = if bracketed {
                 format!("\x1b[200~{}\x1b[201~", delivery.text)
+            } else if through_own_relay {
+                // A tab would have the local shell complete the word, which can run a program.
+                delivery.text.replace(['\n', '\t'], " ")
             } else {
                 delivery.text.replace('\n', " ")
             };
-            self.effects.push(Effect::Write { pane: id, bytes: text.into_bytes(), writer: Writer::User });
+            let writer = if through_own_relay { Writer::ReplyTo(reader.group) } else { Writer::User };
+            pane.typed_from_afar |= through_own_relay;
+            self.effects.push(Effect::Write { pane: id, bytes: text.into_bytes(), writer });
             queued.pasted = true;
             let submits =
                 delivery.enter == Enter::Anywhere || delivery.enter == Enter::InAgentsOnly && pane.agent().is_some();
@@ -170,7 +175,7 @@ impl Host {
         if tty.unread_input && (through_own_relay || delivery.enter == Enter::InAgentsOnly) {
             return retry;
         }
-        queued.complete = true;
+        (queued.complete, pane.typed_from_afar) = (true, pane.typed_from_afar && tty.unread_input);
         pane.tracker.prompt_submitted();
         self.type_as_user(id, b"\r".to_vec());
         self.changed();

@@ -87,14 +87,16 @@ fn is_valid_header(name: &str, value: &str) -> bool {
         && !value.contains(['\r', '\n', '\0'])
 }
 
-/// An http or https URL of at most 2,048 bytes with no spaces or controls.
+/// An http or https URL of at most 32 KiB with no controls.
 pub fn web_url(text: &str) -> Option<Url> {
-    let clean = text.len() <= 2048 && !text.contains(|ch: char| ch.is_whitespace() || ch.is_control());
+    let clean = text.len() <= 32 << 10 && !text.contains(char::is_control);
     Url::parse(text).ok().filter(|url| clean && matches!(url.scheme(), "http" | "https"))
 }
 
 fn checked_url(text: &str, public_only: bool) -> Result<Url, Error> {
-    let url = web_url(text).ok_or(Error::invalid("url: expected http or https, at most 2048 bytes, no spaces"))?;
+    let url = web_url(text)
+        .filter(|_| text.len() <= 2048 && !text.contains(char::is_whitespace))
+        .ok_or(Error::invalid("url: expected http or https, at most 2048 bytes, no spaces"))?;
     let reachable = match url.host() {
         Some(Host::Ipv4(address)) => may_reach(address.into(), public_only),
         Some(Host::Ipv6(address)) => may_reach(address.into(), public_only),

@@ -264,6 +264,8 @@ impl Manifest {
             "1 to 8 go with browser.control",
         )?;
         rule(sites == 0 || api >= 3, "apiVersion", "must be 3 or more for browser.control")?;
+        let reaches_out = self.runtime == Runtime::Wasm && self.sandbox != Access::default();
+        rule(!reaches_out, "sandbox", "is not for wasm, which has no files or sockets")?;
         self.sandbox.validate()
     }
 

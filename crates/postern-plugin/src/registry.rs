@@ -24,6 +24,9 @@ pub struct Consent {
     /// What the user added with `postern plugin allow`.
     pub allowed: Access,
     pub full_access: bool,
+    /// The card said that it is WebAssembly, which reaches less than any process.
+    #[serde(default)]
+    pub wasm_only: bool,
     /// The folder of a plugin that runs where it is being written.
     pub linked: Option<PathBuf>,
 }
@@ -37,6 +40,7 @@ impl Consent {
             sandbox: manifest.sandbox.clone(),
             allowed: Access::default(),
             full_access: full_access && manifest.runtime != Runtime::Wasm,
+            wasm_only: manifest.runtime == Runtime::Wasm,
             linked: None,
         }
     }
@@ -49,7 +53,9 @@ impl Consent {
     }
 
     pub fn covers(&self, manifest: &Manifest) -> bool {
-        self.permissions.covers(manifest.caps()) && (self.full_access || self.sandbox.covers(&manifest.sandbox))
+        self.permissions.covers(manifest.caps())
+            && (self.full_access || self.sandbox.covers(&manifest.sandbox))
+            && (!self.wasm_only || manifest.runtime == Runtime::Wasm)
     }
 
     pub fn caps(&self, manifest: &Manifest) -> Caps {

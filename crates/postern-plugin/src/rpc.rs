@@ -158,6 +158,10 @@ fn count_values(mut bytes: &[u8]) -> usize {
 
 /// Reads a method's parameters. The error names the field and what it should be, never what was sent.
 pub fn params<T: DeserializeOwned>(params: &Value) -> Result<T, Error> {
+    // serde would take them by position, unseen by the checks that read them by name.
+    if params.is_array() {
+        return Err(Error::invalid("params: expected an object"));
+    }
     serde_path_to_error::deserialize(params).map_err(|error| {
         let field = error.path().iter().next().map_or("params".into(), ToString::to_string);
         let cause = error.inner().to_string();

@@ -75,6 +75,7 @@ pub enum SavedGrant {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum GrantChange {
     Always(GrantKey, Allowance),
+    /// Forgets the key, and refuses its name from every origin.
     Never(GrantKey),
     /// Takes these capabilities away; with `None`, forgets the key, a Never too.
     Revoke(GrantKey, Option<Caps>),
@@ -101,7 +102,10 @@ impl SavedGrants {
 
     pub fn apply(&mut self, change: &GrantChange) {
         match change {
-            GrantChange::Never(key) => drop(self.grants.insert(key.clone(), SavedGrant::Never)),
+            GrantChange::Never(key) => {
+                self.grants.remove(key);
+                self.grants.insert(GrantKey::local(key.name()), SavedGrant::Never);
+            }
             GrantChange::Revoke(key, None) => drop(self.grants.remove(key)),
             GrantChange::Revoke(key, Some(caps)) => {
                 if let Some(SavedGrant::Always(allowances)) = self.grants.get_mut(key) {

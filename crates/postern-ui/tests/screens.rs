@@ -159,6 +159,30 @@ fn another_plugins_panel_does_not_inherit_the_keyboard() {
 }
 
 #[test]
+fn a_link_opens_the_plugins_page_only_between_typing() {
+    let mut user = User::new(80, 24);
+    for (pause, shown) in [(999, "link: C-b P opens the Plugins page"), (1000, "Plugins and grants")] {
+        user.types("x");
+        user.waits(pause);
+        user.ui.follow_link_to_page(&mut user.sim.host, None);
+        assert!(user.screen().contains(shown), "{pause}");
+    }
+}
+
+#[test]
+fn a_cluster_wider_than_the_line_is_broken_into_full_lines() {
+    let (mut user, _) = User::with_panel(80, 24, json!({"type": "text", "text": "\u{1100}".repeat(40)}));
+    assert_eq!(user.screen().lines().filter(|line| line.contains('\u{1100}')).count(), 3);
+}
+
+#[test]
+fn send_to_shows_the_whole_folder() {
+    let mut user = User::new(80, 24);
+    user.sim.host.open_link(&format!("postern://prompt?text=hi&cwd=/{}/end", "long/".repeat(46))).unwrap();
+    assert!(user.screen().contains("/end"));
+}
+
+#[test]
 fn a_config_mistake_names_its_line() {
     for (text, error) in [
         ("prefix = \"Q-x\"", "line 1: \"Q-x\" is not a key"),

@@ -99,16 +99,30 @@ impl Transcript {
         self.count += 1;
     }
 
-    /// How well a screen shows this conversation: 2 for the start of its last prompt, plus 1 for the end of its
-    /// last answer. Only letters and digits are compared, as agents wrap and decorate text.
+    /// How well a screen shows this conversation: 2 for its last prompt, plus 1 for its last answer. Only letters and
+    /// digits are compared, as agents wrap and decorate text. A short text must fill its lines, or "y" would be on
+    /// every screen.
     pub fn evidence_in(&self, screen: &str) -> u8 {
-        let letters = |text: &str| text.chars().filter(|ch| ch.is_alphanumeric()).collect::<Vec<char>>();
-        let screen = String::from_iter(letters(screen));
+        const SAMPLE: usize = 200;
+        const SHORT: usize = 40;
+        let letters = |text: &str| text.chars().filter(|ch| ch.is_alphanumeric()).collect::<String>();
+        let (mut joined, mut line_ends) = (String::new(), vec![0]);
+        for line in screen.lines() {
+            joined += &letters(line);
+            line_ends.push(joined.len());
+        }
+        let shown = |text: &str| match text.len() {
+            0 => false,
+            SHORT.. => joined.contains(text),
+            len => line_ends
+                .iter()
+                .any(|&at| joined[at..].starts_with(text) && line_ends.binary_search(&(at + len)).is_ok()),
+        };
         let last =
             |role| self.turns.iter().rev().find(|turn| turn.0 == role).map(|turn| letters(&turn.1)).unwrap_or_default();
-        let shown = |text: &[char]| u8::from(!text.is_empty() && screen.contains(&String::from_iter(text)));
         let (prompt, answer) = (last("user"), last("assistant"));
-        2 * shown(&prompt[..prompt.len().min(200)]) + shown(&answer[answer.len().saturating_sub(200)..])
+        let answers_end = &answer[answer.floor_char_boundary(answer.len().saturating_sub(SAMPLE))..];
+        2 * u8::from(shown(cut(&prompt, SAMPLE))) + u8::from(shown(answers_end))
     }
 
     /// The last `most` turns, or as many of them as fit in half a message.

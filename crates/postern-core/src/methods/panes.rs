@@ -9,7 +9,7 @@ use crate::workspace::{Launch, Placement};
 use crate::{CallerId, Host, Job, Status};
 use postern_plugin::MESSAGE_LIMIT;
 use postern_plugin::rpc::Error;
-use postern_trust::{Capability, PaneId, Proof, Time};
+use postern_trust::{Capability, Need, PaneId, Proof, Time};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::path::PathBuf;
@@ -38,10 +38,11 @@ pub(super) fn list(host: &mut Host, proof: &Proof<'_>, _: &Call<'_>) -> Handled 
 pub(super) fn read(host: &mut Host, proof: &Proof<'_>, call: &Call<'_>) -> Handled {
     #[derive(Deserialize)]
     struct Params {
-        history: Option<bool>,
+        #[serde(rename = "history")]
+        _history: Option<bool>,
     }
-    let (Params { history }, id) = (call.params()?, pane_of(proof)?);
-    let rows = if history == Some(true) { usize::MAX } else { 0 };
+    let (Params { .. }, id) = (call.params()?, pane_of(proof)?);
+    let rows = if call.to.need == Need::ReadHistory { usize::MAX } else { 0 };
     let mut text = host.pane(id).map(|pane| pane.terminal.text(rows)).unwrap_or_default();
     // Escaped as JSON, text at most doubles, and a plugin may refuse a line over the limit.
     if !matches!(call.holder, Holder::Owner) {

@@ -11,7 +11,7 @@ use postern_plugin::tree::Tone;
 use postern_trust::{Capability, Caps, Need, PaneId, Proof, Time, cut};
 use serde::Deserialize;
 use serde_json::json;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// A longer prompt is saved, and the agent is told where.
 const INLINE_LIMIT: usize = 60_000;
@@ -124,6 +124,10 @@ struct Params {
     tools: Option<String>,
 }
 
+fn short_title(title: &str) -> String {
+    cut(title, 200).into()
+}
+
 fn is_valid_model(model: &str) -> bool {
     let allowed = |ch: char| ch.is_ascii_alphanumeric() || ".-_:/[]".contains(ch);
     (1..=80).contains(&model.len()) && model.chars().all(allowed) && !model.starts_with('-')
@@ -134,7 +138,7 @@ pub(super) fn inject(host: &mut Host, _: &Proof<'_>, call: &Call<'_>) -> Handled
     let target = params.target.unwrap_or_default();
     let mut prompt = Prompt {
         text: typing::clean(&params.text),
-        title: params.title.map(|title| cut(&title, 200).to_owned()),
+        title: params.title.as_deref().map(short_title),
         agent: Prompt::agent_named(params.agent.as_deref()),
         folder: params.cwd.filter(|folder| folder.is_absolute()),
         submit: params.submit.unwrap_or(true),
@@ -166,14 +170,23 @@ pub(super) fn inject(host: &mut Host, _: &Proof<'_>, call: &Call<'_>) -> Handled
         Target::NewWorkspace => host.route(Destination::NewWorkspace, &mut prompt),
         Target::NewTab => host.route(Destination::NewTab, &mut prompt),
         Target::Split => host.focused_pane().map(|of| Route::New(Placement::Split { of, across: true })),
-        Target::Own => Some(Route::New(match host.workspaces().iter().find(|workspace| workspace.name == label) {
-            Some(own) => Placement::Tab(own.id),
-            None => Placement::Workspace { name: Some(label.clone()), size: None },
-        })),
+        Target::Own => {
+            let owner = call.holder.who();
+            let own = host.workspaces().iter().find(|workspace| workspace.owner.as_ref() == Some(&owner));
+            Some(Route::New(
+                own.map_or(Placement::OwnWorkspace { name: label.clone(), owner }, |own| Placement::Tab(own.id)),
+            ))
+        }
     };
     let sender = Sender { holder: call.holder.clone(), caller: Some(call.to.caller), confirmed: false };
     prompt.submit &= !direct || route.is_some();
-    let Some(route) = route.filter(|route| !may_have_prepared(host, call.holder, route, &prompt)) else {
+    let mut prepared = false;
+    if let Some(Route::New(placement)) = &route {
+        // It is resolved once, or a symlink could lead elsewhere between the check and the start.
+        let folder = host.starting_folder(placement, prompt.folder.as_deref());
+        (prepared, prompt.folder) = (may_have_prepared(host, call.holder, &folder), Some(folder));
+    }
+    let Some(route) = route.filter(|_| !prepared) else {
         host.ask_to_send(call.holder.source(), label, sender, prompt)?;
         return Ok(Some(json!({"status": "asked"})));
     };
@@ -187,11 +200,10 @@ pub(super) fn inject(host: &mut Host, _: &Proof<'_>, call: &Call<'_>) -> Handled
 
 /// Shells and agents run what they find in their folder, such as git's hooks. A confined plugin could leave its
 /// sandbox that way, so a folder that it can write needs the user's eye.
-fn may_have_prepared(host: &mut Host, holder: &Holder, route: &Route, prompt: &Prompt) -> bool {
-    let (Holder::Plugin(id), Route::New(placement)) = (holder, route) else { return false };
+fn may_have_prepared(host: &mut Host, holder: &Holder, folder: &Path) -> bool {
+    let Holder::Plugin(id) = holder else { return false };
     let writable =
         host.installed(id).map(|plugin| plugin.installed.confined_writes(&host.settings.home)).unwrap_or_default();
-    let folder = host.starting_folder(placement, prompt.folder.as_deref());
     writable.iter().filter_map(|root| host.probe.resolve(root)).any(|(root, _)| folder.starts_with(root))
 }
 
@@ -201,9 +213,8 @@ fn check_files_only(host: &mut Host, holder: &Holder, prompt: &Prompt) -> Result
     } else {
         None
     };
-    let [data_dir, folder] =
-        [data_dir, prompt.folder.clone()].map(|path| host.probe.resolve(&path?).filter(|found| found.1));
-    if !folder.zip(data_dir).is_some_and(|(folder, data_dir)| folder.0.starts_with(data_dir.0)) {
+    let [data_dir, folder] = [data_dir, prompt.folder.clone()].map(|path| host.real_folder(&path?));
+    if !folder.zip(data_dir).is_some_and(|(folder, data_dir)| folder.starts_with(data_dir)) {
         return Err(Error::invalid("cwd: with tools set to files, expected a folder inside the plugin's data folder"));
     }
     match prompt.agent {
@@ -215,7 +226,7 @@ fn check_files_only(host: &mut Host, holder: &Holder, prompt: &Prompt) -> Result
 impl Host {
     /// Opens Send to… for text that no plugin answers for.
     pub(crate) fn offer_prompt(&mut self, source: Source, label: String, mut prompt: Prompt) -> Result<(), Error> {
-        prompt.text = typing::clean(&prompt.text);
+        (prompt.text, prompt.title) = (typing::clean(&prompt.text), prompt.title.as_deref().map(short_title));
         self.ask_to_send(source, label, Sender { holder: Holder::Owner, caller: None, confirmed: false }, prompt)
     }
 
@@ -223,6 +234,7 @@ impl Host {
         if prompt.text.len() > DIALOG_LIMIT || prompt.text.lines().count() > DIALOG_LINES {
             return Err(Error::invalid("text: expected at most 2 MiB and 50,000 lines for Send to…"));
         }
+        prompt.folder = prompt.folder.and_then(|folder| self.real_folder(&folder));
         let question = Question::SendTo { sender: label, prompt: prompt.clone() };
         let decided = move |host: &mut Host, verdict| {
             let allowed = matches!(verdict, Verdict::Send { .. }) && host.still_allowed(&sender.holder, NEED, None);

@@ -7,7 +7,7 @@ use base64::prelude::BASE64_STANDARD as BASE64;
 use postern_plugin::fetch::web_url;
 use postern_plugin::rpc::Error;
 use postern_plugin::tree::{self, Tone};
-use postern_trust::{Caps, Proof, Time, cut, visible};
+use postern_trust::{Caps, Proof, cut, visible};
 use serde::Deserialize;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -55,12 +55,17 @@ pub(super) fn open_url(host: &mut Host, _: &Proof<'_>, call: &Call<'_>) -> Handl
         url: String,
     }
     let Params { url } = call.params()?;
-    let url = web_url(&url).ok_or(Error::invalid("url: expected an http:// or https:// address"))?.to_string();
-    let now = host.now;
-    if !host.presence(call.to.caller).is_some_and(|presence| presence.opened_urls.admit(now, Time::from_millis(700))) {
-        return Err(Error::unavailable("only one address may be opened per 700 ms"));
+    let url = web_url(&url)
+        .ok_or(Error::invalid("url: expected an http:// or https:// address of at most 32 KiB"))?
+        .to_string();
+    open(host, call, "open a web address", url)
+}
+
+fn open(host: &mut Host, call: &Call<'_>, wants: &'static str, target: String) -> Handled {
+    if !host.admits(format!("open {:?}", call.holder.who())) {
+        return Err(Error::unavailable("only one address or folder may be opened per 700 ms"));
     }
-    with_leave(host, call, ("open a web address", "Open"), url, Host::open_on_desktop)
+    with_leave(host, call, (wants, "Open"), target, Host::open_on_desktop)
 }
 
 pub(super) fn copy(host: &mut Host, _: &Proof<'_>, call: &Call<'_>) -> Handled {
@@ -70,7 +75,9 @@ pub(super) fn copy(host: &mut Host, _: &Proof<'_>, call: &Call<'_>) -> Handled {
     }
     let source = host.label(call.holder);
     with_leave(host, call, ("copy text to your clipboard", "Copy"), cut(&text, 100_000).into(), move |host, text| {
-        host.notify(&source, &format!("copied {} characters to the clipboard", text.chars().count()), Tone::Info);
+        if host.admits(format!("copy {source}")) {
+            host.notify(&source, &format!("copied {} characters to the clipboard", text.chars().count()), Tone::Info);
+        }
         host.effects.push(Effect::Copy(BASE64.encode(text).into_bytes()));
     })
 }
@@ -88,7 +95,7 @@ pub(super) fn reveal_path(host: &mut Host, _: &Proof<'_>, call: &Call<'_>) -> Ha
     let (path, is_folder) = found.ok_or(Error::invalid("path: expected an absolute path that exists"))?;
     // Opening a file could run it, so only its folder is opened.
     let folder = path.parent().filter(|_| !is_folder).unwrap_or(&path).to_string_lossy().into_owned();
-    with_leave(host, call, ("open a folder in your file manager", "Open"), folder, Host::open_on_desktop)
+    open(host, call, "open a folder in your file manager", folder)
 }
 
 /// Acts at once if the user has just acted on the plugin, and otherwise if they confirm. The call does not wait.

@@ -11,13 +11,24 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 impl Host {
+    /// A link to a plugin that may not run leads to its place on the Plugins page.
+    fn read_link(&self, link: &str) -> Result<Link, String> {
+        Ok(match Link::parse(link)? {
+            Link::Panel { id } | Link::Plugin { id, .. } if self.installed(&id)?.installed.runnable().is_err() => {
+                Link::PluginsPage { id: Some(id) }
+            }
+            link => link,
+        })
+    }
+
+    pub(crate) fn link_takes_screen(&self, link: &str) -> bool {
+        matches!(self.read_link(link), Ok(Link::PluginsPage { .. } | Link::Panel { .. }))
+    }
+
     pub fn open_link(&mut self, link: &str) -> Result<(), String> {
-        match Link::parse(link)? {
+        match self.read_link(link)? {
             Link::PluginsPage { id } => self.effects.push(Effect::ShowPlugins(id)),
             Link::Prompt { query } => return self.prompt_link(query),
-            Link::Panel { id } | Link::Plugin { id, .. } if self.installed(&id)?.installed.runnable().is_err() => {
-                self.effects.push(Effect::ShowPlugins(Some(id)));
-            }
             Link::Panel { id } => return self.open_panel(&PluginKey::Installed(id)),
             Link::Plugin { id, path, query } => {
                 self.plugins.entry(id.clone()).and_modify(|plugin| plugin.guard.arm(self.now));

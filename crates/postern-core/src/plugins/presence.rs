@@ -21,7 +21,6 @@ pub(crate) struct Presence {
     pub registered: Contributions,
     pub badge: String,
     pub tool_calls: Vec<ToolCall>,
-    pub opened_urls: Throttle,
     tree: Option<Rc<Node>>,
     /// A tree that came too soon after the last, and takes its place shortly.
     next_tree: Option<Rc<Node>>,

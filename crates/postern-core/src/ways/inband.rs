@@ -150,8 +150,8 @@ impl Host {
         }
     }
 
-    /// Withdraws the requests, and ends the tokens, of speakers that have gone.
-    pub(crate) fn drop_departed_askers(&mut self, id: PaneId) {
+    /// Withdraws the requests, and ends the tokens, of speakers that have gone, and serves the one that is back.
+    pub(crate) fn follow_speakers(&mut self, id: PaneId) {
         let Some(pane) = self.pane(id) else { return };
         let (processes, group, relay) =
             (pane.foreground.processes.clone(), pane.foreground.group, pane.foreground.relay.clone());
@@ -165,6 +165,7 @@ impl Host {
         let tokens = self.tokens_in(id).filter(|(_, token)| gone(&token.speaker));
         tokens.map(|(caller, _)| caller).collect::<Vec<_>>().into_iter().for_each(|caller| self.end_caller(caller));
         self.withdraw(|dialog| stale.contains(&dialog.id));
+        self.resume_tokens(id, &Speaker { group, relay });
     }
 
     /// Forgets askers whose dialog has closed.

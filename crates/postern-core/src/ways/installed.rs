@@ -72,8 +72,11 @@ impl Host {
         self.grants_changed();
     }
 
-    fn adopt(&mut self, installed: Installed) {
+    fn adopt(&mut self, mut installed: Installed) {
         let id = installed.id.clone();
+        for change in self.unsaved_limits.iter().filter(|change| change.id() == id) {
+            installed.consent = change.applied_to(installed.consent);
+        }
         let how_it_runs = |plugin: &Installed| {
             let runnable = plugin.runnable().ok();
             runnable.map(|(manifest, consent)| {
@@ -102,13 +105,15 @@ impl Host {
     ) {
         let id = change.id().to_owned();
         self.effects.push(Effect::Audit(AuditRecord::of_plugin_change(&change)));
-        if let Some(old) = self.plugins.get(&id).map(|plugin| plugin.installed.clone()).filter(|_| change.takes_away())
-        {
-            self.adopt(Installed { consent: change.applied_to(old.consent.clone()), ..old });
+        let takes_away = change.takes_away();
+        if takes_away {
+            self.unsaved_limits.push_back(change.clone());
+            self.plugins.get(&id).map(|plugin| plugin.installed.clone()).into_iter().for_each(|old| self.adopt(old));
             self.grants_changed();
         }
         let replaces_files = matches!(change, PluginChange::Accept { .. });
         let then = Then::new(move |host, result: Result<Vec<Installed>, String>| {
+            host.unsaved_limits.pop_front_if(|_| takes_away);
             if let Err(problem) = &result {
                 host.notify("plugins", problem, Tone::Error);
             }

@@ -4,7 +4,7 @@ use crate::caller::{Holder, Responder};
 use crate::{Effect, Host, Job, PluginKey, Question, Then, Verdict};
 use postern_plugin::registry::{Consent, PluginChange};
 use postern_plugin::rpc::Error;
-use postern_trust::{Caps, GrantChange, Origin};
+use postern_trust::{Asker, Caps, GrantChange, Origin};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -26,11 +26,9 @@ pub enum OwnerRequest {
 }
 
 impl OwnerRequest {
-    /// What the user is asked to confirm, and on what. A program in a pane can read the same lists from the files, and a
-    /// link is distrusted wherever it comes from, so from a pane those need nothing.
-    fn needs_confirming(&self, from_pane: bool) -> Option<(&'static str, String)> {
-        Some(match self {
-            Self::LiveGrants | Self::PluginStates | Self::Open { .. } if from_pane => return None,
+    /// What the user is asked to confirm, and on what.
+    fn in_words(&self) -> (&'static str, String) {
+        match self {
             Self::LiveGrants => ("list your grants", String::new()),
             Self::PluginStates => ("list your plugins", String::new()),
             Self::Open { link } => ("open a link", postern_trust::cut(link, 2000).into()),
@@ -61,17 +59,16 @@ impl OwnerRequest {
             Self::ShowPanel { plugin } => ("open a plugin's panel", plugin.clone()),
             Self::Restart { plugin } => ("restart a plugin", plugin.clone()),
             Self::Logs { plugin } => ("read a plugin's log", plugin.clone()),
-        })
+        }
     }
 }
 
 impl Host {
     pub(super) fn owner_request(&mut self, holder: &Holder, to: Responder, request: OwnerRequest) {
-        let (Some(asker), Some((wants, detail))) =
-            (holder.asker().cloned(), request.needs_confirming(holder.own_pane().is_some()))
-        else {
+        let Some(asker) = holder.asker().filter(|asker| !self.is_harmless(asker, &request)).cloned() else {
             return self.carry_out(to, request);
         };
+        let (wants, detail) = request.in_words();
         if detail.len() > DETAIL_LIMIT {
             return self.respond(&to, Err(Error::invalid("the request is too long to show to the user")));
         }
@@ -104,6 +101,18 @@ impl Host {
             });
         });
         self.start(Job::ReadManifest(folder, then));
+    }
+
+    /// A program in a pane can read the same lists from the files, and a link is distrusted wherever it comes from.
+    fn is_harmless(&self, asker: &Asker, request: &OwnerRequest) -> bool {
+        asker.place.is_some()
+            && match request {
+                OwnerRequest::LiveGrants | OwnerRequest::PluginStates => true,
+                OwnerRequest::Open { link } => {
+                    !self.link_takes_screen(link) && !self.broker.saved().blocks(&asker.origin, &asker.name)
+                }
+                _ => false,
+            }
     }
 
     fn confirm(

@@ -31,6 +31,8 @@ pub(crate) struct Token {
     pub timer: Option<TimerId>,
     /// Each message, and whether it is a change of context, which the next one replaces.
     outbox: VecDeque<(Vec<u8>, bool)>,
+    /// Replies that came due while its program was suspended.
+    held: Vec<u8>,
 }
 
 pub(super) struct Unfinished {
@@ -65,7 +67,7 @@ impl Host {
         }
         let secret = format!("{:032x}", u128::from_le_bytes(self.probe.random()));
         let granted = reply.granted(asked, Some(&secret));
-        let token = Token { secret, pane, speaker, wait: None, timer: None, outbox: VecDeque::new() };
+        let token = Token { secret, pane, speaker, wait: None, timer: None, outbox: VecDeque::new(), held: Vec::new() };
         let caller = self.add_caller(Holder::Guest { asker, asked: asked.caps() }, Link::InBand(Box::new(token)));
         let context = self.context(self.caps(caller));
         self.callers.entry(caller).and_modify(|caller| caller.context = context);
@@ -91,6 +93,25 @@ impl Host {
     pub(crate) fn write_to_token(&mut self, caller: CallerId, bytes: Vec<u8>) {
         if let Some((pane, group)) = self.is_listening(caller) {
             self.write(pane, bytes, Writer::ReplyTo(group));
+        } else if let Some(token) = self.token(caller) {
+            token.held.extend(bytes);
+            if token.held.len() > MESSAGE_LIMIT {
+                token.held.clear();
+                self.end_runaway(caller, "stopped reading its replies");
+            }
+        }
+    }
+
+    /// Gives a program that is back in the foreground what it missed.
+    pub(super) fn resume_tokens(&mut self, pane: PaneId, speaker: &Speaker) {
+        let back = self.tokens_in(pane).filter(|(_, token)| token.speaker == *speaker).map(|(id, _)| id);
+        for caller in back.collect::<Vec<_>>() {
+            let held = self.token(caller).map(|token| std::mem::take(&mut token.held)).unwrap_or_default();
+            if !held.is_empty() {
+                self.write(pane, held, Writer::ReplyTo(speaker.group));
+                self.expect_wait(caller);
+            }
+            self.serve_wait(caller);
         }
     }
 
@@ -200,7 +221,12 @@ impl Host {
     /// Starts the minute within which a plugin must wait again to keep what it registered.
     pub(crate) fn expect_wait(&mut self, caller: CallerId) {
         if self.token(caller).is_some_and(|token| token.wait.is_none()) {
-            self.set_token_timer(caller, ABSENCE, move |host| host.clear_presence(caller));
+            self.set_token_timer(caller, ABSENCE, move |host| {
+                // One that has yet to be given its last answer cannot wait again.
+                if host.token(caller).is_some_and(|token| token.held.is_empty()) {
+                    host.clear_presence(caller);
+                }
+            });
         }
     }
 

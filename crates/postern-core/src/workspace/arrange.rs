@@ -19,6 +19,11 @@ pub(crate) enum Placement {
         name: Option<String>,
         size: Option<Size>,
     },
+    /// For the caller of this name and origin.
+    OwnWorkspace {
+        name: String,
+        owner: (String, String),
+    },
     Tab(WorkspaceId),
     Split {
         of: PaneId,
@@ -81,11 +86,16 @@ impl Host {
         let beside = match *placement {
             Placement::Split { of, .. } => Some(of),
             Placement::Tab(id) => self.workspace(id).map(|workspace| workspace.tab().focus()),
-            Placement::Workspace { .. } => self.focused_pane(),
+            Placement::Workspace { .. } | Placement::OwnWorkspace { .. } => self.focused_pane(),
         };
         beside.into_iter().for_each(|pane| self.look_at_folder(pane));
-        let asked = asked.and_then(|folder| self.probe.resolve(folder)).filter(|found| found.1).map(|found| found.0);
+        let asked = asked.and_then(|folder| self.real_folder(folder));
         asked.or_else(|| Some(self.pane(beside?)?.folder.clone())).unwrap_or_default()
+    }
+
+    /// The path with symlinks resolved, if it is a folder.
+    pub(crate) fn real_folder(&mut self, path: &Path) -> Option<PathBuf> {
+        self.probe.resolve(path).and_then(|(real, is_folder)| is_folder.then_some(real))
     }
 
     /// `done` is called once the program has started or failed to.
@@ -142,7 +152,10 @@ impl Host {
             Placement::Tab(id) => {
                 self.workspaces().iter().position(|workspace| workspace.id == id).ok_or("no such workspace")?
             }
-            Placement::Workspace { name, size } => self.add_workspace(name, folder.clone(), size),
+            Placement::Workspace { name, size } => self.add_workspace(name, folder.clone(), size, None),
+            Placement::OwnWorkspace { name, owner } => {
+                self.add_workspace(Some(name), folder.clone(), None, Some(owner))
+            }
         };
         let tab = self.next_tab_id();
         let id = self.new_pane(tab, folder);
@@ -168,11 +181,17 @@ impl Host {
     }
 
     /// The caller gives it a tab before anything else sees it.
-    pub(super) fn add_workspace(&mut self, name: Option<String>, folder: PathBuf, size: Option<Size>) -> usize {
+    pub(super) fn add_workspace(
+        &mut self,
+        name: Option<String>,
+        folder: PathBuf,
+        size: Option<Size>,
+        owner: Option<(String, String)>,
+    ) -> usize {
         let size = size.or(self.front_workspace().map(|front| front.size)).unwrap_or(Size::new(80, 23));
         self.workspaces.front = self.front();
-        self.workspaces.last_ids[0] += 1;
-        let id = WorkspaceId(self.workspaces.last_ids[0]);
+        self.workspaces.last_workspace += 1;
+        let id = WorkspaceId(self.workspaces.last_workspace);
         let numbered = (1..).map(|number| if number == 1 { "main".into() } else { number.to_string() });
         let mut names = name
             .map(|name| cut(&name, 60).to_owned())
@@ -180,18 +199,18 @@ impl Host {
             .into_iter()
             .chain(numbered);
         let name = names.find(|name| self.workspaces().iter().all(|other| other.name != *name)).unwrap_or_default();
-        self.workspaces.all.push(Workspace { id, name, folder, tabs: Vec::new(), size, recent: Vec::new() });
+        self.workspaces.all.push(Workspace { id, name, folder, owner, tabs: Vec::new(), size, recent: Vec::new() });
         self.workspaces().len() - 1
     }
 
     pub(super) fn next_tab_id(&mut self) -> TabId {
-        self.workspaces.last_ids[1] += 1;
-        TabId(self.workspaces.last_ids[1])
+        self.workspaces.last_tab += 1;
+        TabId(self.workspaces.last_tab)
     }
 
     pub(super) fn new_pane(&mut self, tab: TabId, folder: PathBuf) -> PaneId {
-        self.workspaces.last_ids[2] += 1;
-        let pane = PaneId(self.workspaces.last_ids[2]);
+        self.workspaces.last_pane += 1;
+        let pane = PaneId(self.workspaces.last_pane);
         let mut terminal = Terminal::new(Size::new(1, 1), self.settings.history_rows);
         terminal.set_palette(self.settings.palette);
         self.panes.insert(pane, Pane::new(Place { tab, pane }, terminal, folder));

@@ -31,6 +31,8 @@ pub struct Workspace {
     pub id: WorkspaceId,
     pub name: String,
     pub folder: PathBuf,
+    /// The name and origin of the plugin whose prompts to `own` open here.
+    pub(crate) owner: Option<(String, String)>,
     pub tabs: Vec<Tab>,
     /// The area that its panes share.
     pub size: Size,
@@ -55,7 +57,9 @@ pub(crate) struct Workspaces {
     all: Vec<Workspace>,
     front: Option<WorkspaceId>,
     /// The last numbers given to a workspace, a tab and a pane.
-    last_ids: [u32; 3],
+    last_workspace: u32,
+    last_tab: u32,
+    last_pane: u32,
     /// The pane that was last told that it has the focus.
     told_focus: Option<PaneId>,
     terminal_unfocused: bool,

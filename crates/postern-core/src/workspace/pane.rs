@@ -23,6 +23,8 @@ pub struct Pane {
     pub(crate) session_search: u64,
     pub(crate) inband: PaneChannel,
     pub(crate) deliveries: VecDeque<Queued>,
+    /// The host behind the relay has typed text that the relay may not have read.
+    pub(crate) typed_from_afar: bool,
     pub(crate) waiters: Vec<Waiter>,
     pub(crate) opened_by: Option<Holder>,
     /// The status and session of each job that is alive but not in the foreground, by its group.
@@ -49,6 +51,7 @@ impl Pane {
             session_search: 0,
             inband: PaneChannel::default(),
             deliveries: VecDeque::new(),
+            typed_from_afar: false,
             waiters: Vec::new(),
             opened_by: None,
             suspended: Vec::new(),

@@ -1,7 +1,7 @@
 //! Keeping up with what runs in a pane. An idle pane is never looked at.
 
 use crate::agents::{self, Tracker};
-use crate::{AgentQuery, Effect, Host, Job, Pane, Then};
+use crate::{AgentQuery, Effect, Host, Job, Pane, Then, Writer};
 use postern_trust::{PaneId, PaneProcesses, ProcessId, Relay, Time};
 use std::rc::Rc;
 
@@ -49,6 +49,10 @@ impl Host {
         let changed = (tool, &name, pane.tracker.status()) != (old.tool, &old.name, status);
         let mut departed = old.departed;
         if relay != old.relay {
+            // What a relay left unread is now on the local shell's line. Ctrl-U takes it off.
+            if std::mem::take(&mut pane.typed_from_afar) {
+                self.effects.push(Effect::Write { pane: id, bytes: b"\x15".into(), writer: Writer::User });
+            }
             self.effects.extend(relay_process(&relay).map(|process| Effect::WatchRelay { pane: id, process }));
             if let Some(process) = relay_process(&old.relay) {
                 departed = Some(process);
@@ -60,7 +64,7 @@ impl Host {
         if changed {
             self.changed();
         }
-        self.drop_departed_askers(id);
+        self.follow_speakers(id);
     }
 
     /// All the output that the pane had has been read, so none of it can be a departed relay's any more.

@@ -17,6 +17,8 @@ pub struct SavedLayout {
 struct SavedWorkspace {
     name: String,
     folder: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    owner: Option<(String, String)>,
     tabs: Vec<SavedTab>,
     active: usize,
 }
@@ -48,6 +50,7 @@ impl Host {
         let workspaces = self.workspaces().iter().map(|workspace| SavedWorkspace {
             name: workspace.name.clone(),
             folder: workspace.folder.to_string_lossy().into_owned(),
+            owner: workspace.owner.clone(),
             tabs: workspace.tabs.iter().map(tab).collect(),
             active: workspace.active(),
         });
@@ -63,7 +66,12 @@ impl Host {
     pub fn restore(&mut self, saved: &SavedLayout) {
         let mut shown = Vec::new();
         for workspace in saved.workspaces.iter().filter(|workspace| !workspace.tabs.is_empty()) {
-            let index = self.add_workspace(Some(workspace.name.clone()), workspace.folder.clone().into(), None);
+            let index = self.add_workspace(
+                Some(workspace.name.clone()),
+                workspace.folder.clone().into(),
+                None,
+                workspace.owner.clone(),
+            );
             let mut focused = Vec::new();
             for tab in &workspace.tabs {
                 let id = self.next_tab_id();

@@ -173,3 +173,14 @@ fn an_earlier_search_for_the_session_does_not_undo_a_later_one() {
     let plugin = sim.plugin("reader", json!({"permissions": ["session.read"]}));
     assert_eq!(sim.call(plugin, "context/get", json!({}))["result"]["pane"]["sessionId"], "new");
 }
+
+#[test]
+fn a_short_prompt_is_evidence_only_on_a_line_of_its_own() {
+    let mut transcript = Transcript::new(Agent::Codex);
+    let item = json!({"type": "UserMessage", "content": [{"text": "go on"}]});
+    transcript.push_line(
+        json!({"type": "event_msg", "payload": {"type": "item_completed", "item": item}}).to_string().as_bytes(),
+    );
+    let screens = ["Tip: go on typing", "go online", "Codex\n› go on\n• Working", "› go\n  on"];
+    assert_eq!(screens.map(|screen| transcript.evidence_in(screen)), [0, 0, 2, 2]);
+}

@@ -125,6 +125,7 @@ fn data_goes_only_to_the_asking_group_in_the_foreground() {
     assert_eq!(sim.typed(SHELL), "");
     assert!(sim.inband(SHELL, &token, "host/info", json!({})).as_str().unwrap().contains("EPERM"));
     sim.set_processes(SHELL, vec![plugin.clone()]);
+    assert_eq!(bodies(&sim.typed(SHELL)).len(), 2, "the timer's answer and the second token waited for it");
     assert!(sim.inband(SHELL, &token, "host/info", json!({}))["result"].is_object());
     sim.set_processes(SHELL, vec![plugin, child(1, 3, "ssh host", Stdio::PaneTty)]);
     assert!(sim.inband(SHELL, &token, "host/info", json!({})).as_str().unwrap().contains("EPERM"));
@@ -221,13 +222,13 @@ fn another_host_cannot_type_its_way_to_the_local_shell() {
     for escape in ["~.", "a\r~C", "\x01~!"] {
         assert_eq!(inband::payload(&bodies(&send(&mut sim, escape)))["error"]["code"], -32001);
     }
-    assert!(send(&mut sim, "a\nb ~").starts_with("a b ~\x1bP"));
+    assert!(send(&mut sim, "a\nb\t~").starts_with("a b ~\x1bP"));
     sim.system.borrow_mut().tty.unread_input = true;
     sim.pass(1000);
     sim.set_program(SHELL, "bash");
     sim.system.borrow_mut().tty.unread_input = false;
     sim.pass(1000);
-    assert_eq!(sim.typed(SHELL), "", "no Enter after text that ssh left unread");
+    assert_eq!(sim.typed(SHELL), "\x15", "text that ssh left unread is erased, and gets no Enter");
     sim.set_program(SHELL, "ssh -n host");
     sim.system.borrow_mut().tty.line_mode = true;
     let token = sim.token(SHELL, "demo", &["shell.type", "net.request"]);
@@ -291,7 +292,7 @@ fn the_end_of_an_inner_relay_ends_its_typing() {
     (0..3).for_each(|_| _ = sim.inband(SHELL, &token, "terminal/send", json!({"text": "x", "submit": true})));
     sim.set_processes(SHELL, vec![outer]);
     sim.pass(5000);
-    assert_eq!(sim.typed(SHELL), "");
+    assert_eq!(sim.typed(SHELL), "\x15");
 }
 
 #[test]
@@ -305,4 +306,19 @@ fn another_host_cannot_type_at_a_pager_or_move_the_focus() {
         "sent"
     );
     assert_eq!(sim.host.focused_pane(), Some(elsewhere));
+}
+
+#[test]
+fn a_suspended_plugin_carries_on_when_it_is_back() {
+    let mut sim = Sim::default();
+    let (plugin, shell) = (process(1, "plugin"), process(2, "bash"));
+    sim.set_processes(SHELL, vec![plugin.clone()]);
+    let token = sim.token(SHELL, "demo", &["ui"]);
+    sim.inband(SHELL, &token, "plugin/register", json!({"commands": [{"id": "a", "title": "A"}]}));
+    sim.fuzzball(SHELL, &format!("pw;id=3,token={token}"));
+    sim.set_processes(SHELL, vec![shell, plugin.clone()]);
+    sim.pass(600_000);
+    assert_eq!(sim.typed(SHELL), "");
+    sim.set_processes(SHELL, vec![plugin]);
+    assert_eq!((bodies(&sim.typed(SHELL)), sim.host.palette_entries().len()), (vec!["pr;id=3,ok=1".to_owned()], 1));
 }

@@ -1,6 +1,7 @@
 use crate::SHELL;
 use postern_core::{CallerId, Command, Direction, METHODS, OwnerRequest, Peer, Verdict};
-use postern_plugin::registry::PluginChange;
+use postern_plugin::manifest::Manifest;
+use postern_plugin::registry::{Consent, PluginChange};
 use postern_testkit::sim::Sim;
 use postern_trust::{Answer, Capability, GrantChange, GrantKey, PaneId, ProcessId};
 use serde_json::{Value, json};
@@ -294,4 +295,76 @@ fn the_audit_has_each_decision_and_call_and_no_content() {
         record("terminal/send", "shell.type", false),
     ];
     assert_eq!(json!(sim.audit), json!(expected));
+}
+
+#[test]
+fn parameters_by_position_are_refused() {
+    let mut sim = Sim::default();
+    let token = sim.token(SHELL, "probe", &["screen.read", "run"]);
+    for (method, params) in [("pane/read", json!([true])), ("pane/open", json!([null, null, null, null]))] {
+        assert_eq!(sim.inband(SHELL, &token, method, params)["error"]["message"], "params: expected an object");
+    }
+}
+
+#[test]
+fn leave_for_webassembly_covers_no_process_and_no_sandbox() {
+    let parse =
+        |fields: &str| Manifest::parse(&format!(r#"{{"id":"aa","name":"A","version":"1","main":"m.wasm",{fields}}}"#));
+    let consent = Consent::new(&parse(r#""runtime":"wasm""#).unwrap(), false);
+    assert!(!consent.covers(&parse(r#""runtime":"python""#).unwrap()));
+    assert!(parse(r#""runtime":"wasm","sandbox":{"network":true}"#).unwrap_err().starts_with("sandbox: "));
+}
+
+#[test]
+fn a_rescan_that_ends_late_gives_back_nothing_that_was_taken_away() {
+    let mut sim = Sim::default();
+    sim.plugin("probe", json!({}));
+    sim.host.change_plugin(PluginChange::Enable { id: "probe".into(), enabled: false }, |_, _| {});
+    sim.host.load_plugins(Ok(sim.installed.clone()));
+    assert_eq!(sim.state_of("probe"), "disabled");
+}
+
+#[test]
+fn never_is_for_the_name_whichever_key_it_is_given() {
+    let mut sim = Sim::default();
+    sim.host.change_grants(GrantChange::Never(GrantKey::try_from("ssh:me@far:22/pest".to_owned()).unwrap()), |_, _| {});
+    assert!(sim.fuzzball(SHELL, "ph;id=1,name=pest")[0].contains("denied by the user"));
+    assert_eq!(sim.saved.grants.keys().collect::<Vec<_>>(), [&GrantKey::local("pest")]);
+}
+
+#[test]
+fn a_link_from_a_pane_takes_the_screen_only_when_confirmed() {
+    let mut sim = Sim::default();
+    sim.plugin("probe", json!({}));
+    sim.plugin("off", json!({}));
+    sim.host.change_plugin(PluginChange::Enable { id: "off".into(), enabled: false }, |_, _| {});
+    let caller = guest(&mut sim, Some(SHELL), "/bin/bash");
+    let is_confirmed = |sim: &mut Sim, route: &str| {
+        let waits =
+            sim.socket(caller, "owner", json!(OwnerRequest::Open { link: format!("postern://{route}") })).is_null();
+        waits.then(|| (sim.answer(Verdict::Confirm), sim.response(caller))).is_some()
+    };
+    let routes = ["plugins", "open/probe", "plugin/off/x", "plugin/probe/x"];
+    assert_eq!(routes.map(|route| is_confirmed(&mut sim, route)), [true, true, true, false]);
+    sim.host.change_grants(GrantChange::Never(GrantKey::local("cli")), |_, _| {});
+    assert!(is_confirmed(&mut sim, "plugin/probe/x"));
+}
+
+#[test]
+fn one_click_opens_one_folder_and_leaves_few_notices() {
+    let mut sim = Sim::default();
+    let plugin = sim.plugin("probe", json!({"permissions": ["workspace.read"]}));
+    sim.gesture("probe");
+    for _ in 0..20 {
+        sim.call(plugin, "host/revealPath", json!({"path": "/tmp"}));
+        sim.call(plugin, "host/copy", json!({"text": "hi"}));
+    }
+    assert_eq!(
+        (sim.desktop.iter().filter(|deed| deed.starts_with("open")).count(), sim.host.notices().count()),
+        (1, 1)
+    );
+    sim.pass(700);
+    let long = format!("https://example.test/?body=a b{}", "c".repeat(8000));
+    sim.call(plugin, "host/openUrl", json!({"url": long}));
+    assert_eq!(sim.desktop.last(), Some(&format!("open {}", long.replace(' ', "%20"))));
 }

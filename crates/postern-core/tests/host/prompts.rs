@@ -258,3 +258,27 @@ fn a_prompt_waits_for_an_agent_that_is_still_starting() {
     sim.pass(1000);
     assert_eq!(sim.typed(pane), "\x1b[200~one\ntwo\x1b[201~\r");
 }
+
+#[test]
+fn a_links_long_title_is_cut_before_it_is_shown_or_sent() {
+    let (mut sim, _, agent) = with_agent();
+    sim.host.open_link(&format!("postern://prompt?text={0}&title={0}", "a".repeat(60_001))).unwrap();
+    sim.answer(Verdict::Send { agent: Some(Agent::Claude), destination: Destination::Pane(agent), submit: false });
+    assert!(sim.typed(agent).starts_with(&format!("\x1b[200~{}: the full request", "a".repeat(200))));
+}
+
+#[test]
+fn a_plugins_own_workspace_goes_by_its_owner_and_not_its_name() {
+    let mut sim = Sim::default();
+    let send = |sim: &mut Sim| {
+        let plugin = sim.plugin("probe", json!({"name": "main", "permissions": ["prompt.inject"]}));
+        sim.call(plugin, "prompt/inject", json!({"text": "a b", "target": "own"}));
+        sim.host.run(postern_core::Command::RenameWorkspace("renamed".into()));
+        sim.pass(1000);
+        sim.host.workspaces().iter().map(|workspace| workspace.tabs.len()).collect::<Vec<_>>()
+    };
+    assert_eq!([send(&mut sim), send(&mut sim)], [[1, 1], [1, 2]]);
+    let mut restarted = Sim::empty();
+    restarted.host.restore(&sim.layout);
+    assert_eq!(send(&mut restarted), [1, 3]);
+}

@@ -78,9 +78,11 @@ impl Stat {
             foreign: namespaces(&self.id.pid.to_string()).is_some_and(|theirs| Some(theirs) != *OUR_NAMESPACES),
             executable,
         };
-        let unreadable =
-            process.executable.is_none() || process.input == Stdio::Unknown || process.output == Stdio::Unknown;
-        (!unreadable || Self::of(self.id.pid).is_some()).then_some(process)
+        // One that is ending looks like this too.
+        let odd = process.executable.is_none()
+            || process.foreign
+            || [process.input, process.output].contains(&Stdio::Unknown);
+        (!odd || Self::of(self.id.pid).is_some()).then_some(process)
     }
 }
 

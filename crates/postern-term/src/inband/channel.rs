@@ -15,7 +15,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
 /// How long to wait for a terminal that does not answer even DA1, or for a reply through tmux or screen.
-const PATIENCE: Duration = Duration::from_secs(2);
+const PATIENCE: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Layer {
@@ -82,7 +82,7 @@ impl Channel {
     /// request, so none is sent until they have been ruled out.
     fn detect(&mut self) -> Result<()> {
         self.tty.write_all(b"\x1b[>c\x1b[c")?;
-        let answers = self.await_detection(None)?.1;
+        let answers = self.await_detection(None, PATIENCE)?.1;
         let is = |mark: &str| answers.contains(mark);
         self.layer = if is("\x1b[>84;") {
             Layer::Tmux
@@ -92,12 +92,16 @@ impl Channel {
             Layer::None
         };
         if !answers.is_empty() {
+            // tmux drops what passes through it while it has a redraw to do, so the question is repeated.
+            let tries = if self.layer == Layer::Tmux { 4 } else { 1 };
             let id = self.next_id();
-            self.write(&fuzzball::common::capability_query(id))?;
-            // tmux and screen would answer DA1 themselves, ahead of Postern.
-            self.tty.write_all(if self.layer == Layer::None { b"\x1b[c" } else { b"" })?;
-            if self.await_detection(Some(id))?.0 {
-                return Ok(());
+            for _ in 0..tries {
+                self.write(&fuzzball::common::capability_query(id))?;
+                // tmux and screen would answer DA1 themselves, ahead of Postern.
+                self.tty.write_all(if self.layer == Layer::None { b"\x1b[c" } else { b"" })?;
+                if self.await_detection(Some(id), PATIENCE / tries)?.0 {
+                    return Ok(());
+                }
             }
         }
         bail!(match self.layer {
@@ -111,8 +115,8 @@ impl Channel {
     }
 
     /// Waits for DA1's answer, or behind a layer for the reply. Returns whether that came, and the other answers.
-    fn await_detection(&mut self, id: Option<u32>) -> Result<(bool, String)> {
-        let (deadline, mut answered) = (Instant::now() + PATIENCE, false);
+    fn await_detection(&mut self, id: Option<u32>, patience: Duration) -> Result<(bool, String)> {
+        let (deadline, mut answered) = (Instant::now() + patience, false);
         self.other_input.clear();
         loop {
             answered |= matches!(self.next(&[], Some(deadline))?, Event::Answer((got, Ok(_))) if Some(got) == id);

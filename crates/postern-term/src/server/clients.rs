@@ -209,6 +209,10 @@ impl Server {
                 if !client.ui.has_dialog() {
                     client.ui.sync(host, in_front);
                 }
+                // A program has its new size before it has the key that brought this client forward.
+                if let Some(workspace) = client.ui.workspace().filter(|_| in_front) {
+                    host.resize(workspace, client.ui.pane_area(host));
+                }
                 client.ui.input(host, input);
             });
             self.serve_requests(id);

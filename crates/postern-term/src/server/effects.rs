@@ -40,7 +40,11 @@ impl Server {
                 if pane.or(self.host.focused_pane()).is_some_and(|pane| self.host.is_watched(pane)) => {}
             Effect::Alert { text, .. } => self.with_front_client(|ui| ui.alert(&text)),
             Effect::Bell => self.with_front_client(postern_ui::Ui::bell),
-            Effect::ShowPlugins(id) => self.with_front_client(|ui| ui.show_plugins(id)),
+            Effect::ShowPlugins(id) => self
+                .clients
+                .last_mut()
+                .into_iter()
+                .for_each(|client| client.ui.follow_link_to_page(&mut self.host, id.clone())),
             Effect::Exit => self.exiting = true,
         }
     }

@@ -20,6 +20,8 @@ use std::time::{Duration, Instant};
 const BACKLOG_LIMIT: usize = 32 << 20;
 /// Between SIGTERM and SIGKILL when the server exits.
 const LAST_GRACE: Duration = Duration::from_millis(150);
+/// How long a process is then given to die of SIGKILL.
+const KILL_PATIENCE: Duration = Duration::from_secs(3);
 
 pub(super) struct PluginIo {
     /// `None` while it is being prepared.
@@ -172,23 +174,27 @@ impl Server {
     }
 
     pub(super) fn end_plugins(&mut self) {
-        let deadline = Instant::now() + LAST_GRACE;
         let plugins: Vec<PluginIo> = self.plugins.drain().map(|(_, io)| io).collect();
-        let end =
-            |force| plugins.iter().filter_map(|io| io.running.as_ref()).for_each(|running| running.handle.end(force));
         let mut alive: Vec<i32> = plugins.iter().filter_map(PluginIo::pid).collect();
-        end(false);
-        while !alive.is_empty() && Instant::now() < deadline {
-            match children::reap() {
-                Some((pid, _)) => alive.retain(|other| *other != pid),
-                None => std::thread::sleep(Duration::from_millis(2)),
-            }
+        for (force, patience) in [(false, LAST_GRACE), (true, KILL_PATIENCE)] {
+            plugins.iter().filter_map(|io| io.running.as_ref()).for_each(|running| running.handle.end(force));
+            retry_within(patience, || {
+                std::iter::from_fn(children::reap).for_each(|(pid, _)| alive.retain(|other| *other != pid));
+                alive.is_empty()
+            });
         }
-        end(true);
+        // Only now that their parents have gone are the strays ours to find.
         self.strays.extend(plugins.into_iter().filter_map(|io| io.mark));
-        while !self.strays.is_empty() && Instant::now() < deadline + LAST_GRACE {
-            std::thread::sleep(Duration::from_millis(10));
+        retry_within(KILL_PATIENCE, || {
             self.sweep();
-        }
+            self.strays.is_empty()
+        });
+    }
+}
+
+fn retry_within(patience: Duration, mut done: impl FnMut() -> bool) {
+    let deadline = Instant::now() + patience;
+    while !done() && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(2));
     }
 }

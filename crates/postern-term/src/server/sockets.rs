@@ -93,7 +93,12 @@ impl Server {
         self.sockets.last_id = self.sockets.last_id.wrapping_add(1);
         let id = self.sockets.last_id;
         if self.sources.add(&stream, Source::Connection(id), Interest::READABLE).is_ok() {
-            let state = State::New(self.identify(pid, on_owner_socket, id));
+            // With no descriptor to read `/proc` with, the owner would be taken for a stranger.
+            let spare = stream
+                .try_clone()
+                .map(drop)
+                .map_err(|error| Error::unavailable(format!("the server is full: {error}")));
+            let state = State::New(spare.and_then(|()| self.identify(pid, on_owner_socket, id)));
             let (lines, outbox) = Default::default();
             self.sockets
                 .connections

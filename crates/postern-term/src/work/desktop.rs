@@ -5,11 +5,15 @@ use anyhow::{Context, Result, ensure};
 use postern_core::Agent;
 use postern_os::{children, user};
 use serde_json::{Value, json};
+use std::cmp::Reverse;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Mutex;
 
 const LINKED_FILE_LIMIT: u64 = 1 << 20;
+/// Past this, the oldest saved prompts go.
+const SAVED_PROMPT_BYTES: u64 = 256 << 20;
 
 /// Which model an account may use is the agent's affair, so only its default is offered.
 pub(super) fn agents() -> Value {
@@ -20,9 +24,22 @@ pub(super) fn agents() -> Value {
 }
 
 pub(super) fn save_prompt(paths: &Paths, text: &str) -> Result<PathBuf> {
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let (_turn, folder) = (ONE_AT_A_TIME.lock(), paths.state.join("prompts"));
+    let mut saved: Vec<_> = folder.read_dir().into_iter().flatten().flatten().collect();
+    saved.sort_by_key(|entry| Reverse(entry.file_name()));
+    let mut bytes = text.len() as u64;
+    for entry in saved {
+        bytes += entry.metadata().map_or(0, |file| file.len());
+        if bytes > SAVED_PROMPT_BYTES {
+            std::fs::remove_file(entry.path())?;
+        }
+    }
     let now = std::time::UNIX_EPOCH.elapsed()?.as_millis();
-    let mut files = (now..).map(|stamp| paths.state.join(format!("prompts/prompt-{stamp}.md")));
-    let file = files.find(|file| !file.exists()).context("no free name")?;
+    let file = (now..)
+        .map(|stamp| folder.join(format!("prompt-{stamp}.md")))
+        .find(|file| !file.exists())
+        .context("no free name")?;
     crate::store::replace(&file, text.as_bytes()).map(|()| file)
 }
 

@@ -68,6 +68,9 @@ fn each_pane_gives_its_own_transcript_with_others_in_the_same_folder() {
     reaches(&world, &panes[0], "finished");
     assert_eq!(session(&panes[0])["result"]["turnCount"], 4);
     let twin = answered(&world, "codex daemon", "prompt 5");
+    // Only sessions that were written since an agent started can be its own.
+    world.enter(&panes[5], "prompt 5");
+    reaches(&world, &panes[5], "finished");
     assert_eq!(
         [&silent, &twin, "1"].map(|pane| session(pane)["error"]["code"].take()),
         [-32002, -32002, -32602].map(Value::from)
@@ -130,8 +133,12 @@ fn a_prompt_link_reads_only_ordinary_notes() {
     let (world, screen) = with_agents();
     for name in [".ssh/key.txt", "script.sh"] {
         world.run(&["open", &format!("postern://prompt?file={}", world.write(name, "SECRET"))]);
-        screen.sees("link: the link's file must be").prefix("r");
     }
+    eventually("both refusals", || {
+        let count = screen.prefix("~").sees("Notices").text().matches("│ link: the link's file").count() + 1;
+        screen.send("\x03").loses("Notices");
+        (count == 2).then_some(())
+    });
     world.run(&["open", &format!("agentty://prompt?text=Review&file={}", world.write("a.md", "the note"))]);
     screen
         .dialog()
@@ -140,4 +147,16 @@ fn a_prompt_link_reads_only_ordinary_notes() {
         .sees("Leave it typed")
         .choose("Cancel");
     assert!(world.fails(&["open", "postern://nowhere"]).contains("unknown link") && !screen.raw().contains("SECRET"));
+}
+
+#[test]
+fn saved_prompts_are_bounded_and_the_newest_stay() {
+    let (world, screen) = with_agents();
+    let saved = |stamp: &str| world.home().join(format!("prompts/prompt-1000000000{stamp}.md"));
+    for stamp in ["001", "002"] {
+        std::fs::File::create(world.write(saved(stamp), "")).unwrap().set_len(128 << 20).unwrap();
+    }
+    world.run(&["open", &format!("postern://prompt?agent=shell&text={}", "a".repeat(60_001))]);
+    screen.choose("Send").sees("the full request is in");
+    assert_eq!([saved("001").exists(), saved("002").exists()], [false, true]);
 }

@@ -160,7 +160,7 @@ fn send_to(sender: &str, prompt: &Prompt, theme: &Theme, width: usize) -> Lines 
     let mut lines = field("From", &visible(sender), BOLD, theme, width);
     let folder = prompt.folder.as_ref().map(|folder| folder.to_string_lossy().into_owned());
     for (label, value) in [("Title", &prompt.title), ("Folder", &folder), ("Model", &prompt.model)] {
-        lines.extend(value.iter().flat_map(|value| field(label, &visible(cut(value, 200)), PLAIN, theme, width)));
+        lines.extend(value.iter().flat_map(|value| field(label, &visible(value), PLAIN, theme, width)));
     }
     let (count, characters) = (prompt.text.lines().count(), prompt.text.chars().count());
     lines.extend(field(

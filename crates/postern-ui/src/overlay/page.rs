@@ -65,7 +65,17 @@ pub(crate) struct PluginsPage {
 }
 
 impl Ui {
-    pub fn show_plugins(&mut self, id: Option<String>) {
+    /// On the page a letter changes grants, so it does not open under the hands of someone who is typing.
+    pub fn follow_link_to_page(&mut self, host: &mut Host, id: Option<String>) {
+        match self.typing.until(host.now()) {
+            None => self.show_plugins(id),
+            Some(_) => {
+                host.notify("link", &format!("{} opens the Plugins page", self.config.key_for("plugins")), Tone::Info)
+            }
+        }
+    }
+
+    pub(crate) fn show_plugins(&mut self, id: Option<String>) {
         let selected = id.map(Subject::Plugin);
         self.overlays = vec![Overlay::Plugins(PluginsPage {
             selected,
