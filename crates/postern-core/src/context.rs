@@ -10,7 +10,8 @@ pub(crate) const LANGUAGE: &str = "en";
 
 pub(crate) fn pane_json(pane: &Pane, held: Caps) -> Value {
     let mut value = json!({
-        "id": pane.place.pane, "kind": pane.kind(), "tool": pane.tool(), "status": pane.status().name(), "running": true,
+        "id": pane.place.pane, "kind": pane.kind(), "tool": pane.tool(), "status": pane.status().name(),
+        "running": pane.exit_code().is_none(),
     });
     if held.has(Capability::WorkspaceRead) {
         value["title"] = pane.title().into();
@@ -79,7 +80,7 @@ impl Host {
             };
             if std::mem::replace(told, pane.status().name()) != *told {
                 events.push(json!({
-                    "paneId": pane_id, "status": told, "running": true, "agent": pane.kind(),
+                    "paneId": pane_id, "status": told, "running": pane.exit_code().is_none(), "agent": pane.kind(),
                     "title": title.as_deref().unwrap_or(pane.title()), "cwd": pane.folder().to_string_lossy(),
                 }));
             }

@@ -15,6 +15,9 @@ use std::collections::{BTreeMap, VecDeque};
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub history_rows: usize,
+    /// The first tab's number, and whether the numbers close up when a tab goes.
+    pub first_tab: usize,
+    pub renumber_tabs: bool,
     pub palette: Palette,
     pub utc_offset_minutes: i32,
     pub home: std::path::PathBuf,
@@ -26,6 +29,8 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             history_rows: 10_000,
+            first_tab: 0,
+            renumber_tabs: false,
             palette: Palette::default(),
             utc_offset_minutes: 0,
             home: "/".into(),

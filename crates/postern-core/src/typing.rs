@@ -1,13 +1,15 @@
-//! Typing into a pane for someone other than the user: a paste, and perhaps Enter a moment later.
+//! Typing into a pane for someone other than the user: a paste, and perhaps keys and Enter a moment later.
 //!
 //! Each pane takes one text at a time, so two prompts never merge, and every step checks again that it is allowed
 //! and that the same program is still there.
 
-use crate::caller::Holder;
+use crate::caller::{Holder, Responder};
 use crate::{Effect, Host, Pane, Writer};
 use postern_plugin::rpc::Error;
 use postern_plugin::tree::Tone;
-use postern_trust::{Need, PaneId, Relay, Time};
+use postern_trust::{Need, PaneId, Process, Relay, Time};
+use postern_vt::input::{Key, encode_key};
+use serde_json::Value;
 
 const ENTER_DELAY: Time = Time::from_millis(200);
 const RETRY: Time = Time::from_millis(50);
@@ -25,11 +27,15 @@ pub(crate) enum Enter {
 
 pub(crate) struct Delivery {
     pub text: String,
+    /// Pressed after the text, and before Enter.
+    pub keys: Vec<Key>,
     pub enter: Enter,
     pub holder: Holder,
     pub need: Need,
     /// How long a program that has just started is given before the paste.
     pub start_up: Time,
+    /// A call to answer once all has been typed, and its result.
+    pub waiting: Option<(Responder, Value)>,
 }
 
 struct Reader {
@@ -62,10 +68,16 @@ impl Host {
         let line_mode = self.probe.tty_state(id).line_mode;
         let pane = self.panes.get_mut(&id).ok_or(Error::invalid("no such pane"))?;
         delivery.text = clean(&delivery.text);
+        if pane.exit_code().is_some() {
+            return Err(Error::unavailable("the pane's program has ended"));
+        }
         if pane.is_blocked() {
             return Err(Error::unavailable("the pane is waiting for the user to answer a permission or a question"));
         }
         if !delivery.holder.is_local() {
+            if !delivery.keys.is_empty() {
+                return Err(Error::forbidden("from another host, only text and Enter can be typed"));
+            }
             let escape = pane.inband.remote.as_ref().and_then(|remote| Some(remote.1.as_ref()?.escape)).unwrap_or('~');
             if delivery.text.lines().any(|line| line.starts_with(['~', escape])) {
                 return Err(Error::forbidden("from another host, a line may not start with ssh's escape character"));
@@ -105,25 +117,28 @@ impl Host {
         self.look_at_processes(id);
         let Some(mut queued) = self.panes.get_mut(&id).and_then(|pane| pane.deliveries.pop_front()) else { return };
         let again = self.typing_step(id, &mut queued);
-        if again.is_none() && !queued.complete {
-            let (sender, lost) = (
-                self.label(&queued.delivery.holder),
-                if queued.pasted { "Enter was not pressed" } else { "nothing was typed" },
-            );
-            self.notify(
-                &sender,
-                &format!("{lost} in pane {}: what runs there is not ready or has changed, or the permission has", id.0),
-                Tone::Warning,
-            );
+        match (again, self.panes.get_mut(&id)) {
+            (Some(_), Some(pane)) => pane.deliveries.push_front(queued),
+            _ => self.end_delivery(id, queued),
         }
-        let Some(pane) = self.panes.get_mut(&id) else { return };
-        if again.is_some() {
-            pane.deliveries.push_front(queued);
-        }
+        let Some(pane) = self.pane(id) else { return };
         if pane.deliveries.is_empty() {
             self.answer_waiters();
         } else {
             self.after(again.unwrap_or(RETRY), move |host| host.type_next(id));
+        }
+    }
+
+    /// Whoever waits for it hears how it ended. If nobody does, the user hears of a failure.
+    pub(crate) fn end_delivery(&mut self, id: PaneId, queued: Queued) {
+        let lost = if queued.pasted { "Enter was not pressed" } else { "nothing was typed" };
+        let problem =
+            format!("{lost} in pane {}: what runs there is not ready or has changed, or the permission has", id.0);
+        match (queued.delivery.waiting, queued.complete) {
+            (Some((to, result)), true) => self.respond(&to, Ok(result)),
+            (Some((to, _)), false) => self.respond(&to, Err(Error::unavailable(problem))),
+            (None, true) => {}
+            (None, false) => self.notify(&self.label(&queued.delivery.holder), &problem, Tone::Warning),
         }
     }
 
@@ -144,7 +159,7 @@ impl Host {
         }
         let in_own_pane = delivery.holder.own_pane() == Some(id);
         let through_own_relay = in_own_pane && !delivery.holder.is_local();
-        if !queued.pasted {
+        if !queued.pasted && !delivery.text.is_empty() {
             // Output can turn bracketed paste on, but cannot make the kernel's line editor or the local shell
             // after a relay honour it. There a line end would be Enter.
             let bracketed = pane.terminal.modes().bracketed_paste && !tty.line_mode && !through_own_relay;
@@ -165,8 +180,12 @@ impl Host {
             queued.pasted = true;
             let submits =
                 delivery.enter == Enter::Anywhere || delivery.enter == Enter::InAgentsOnly && pane.agent().is_some();
-            queued.complete = !submits;
-            return submits.then_some(ENTER_DELAY);
+            queued.complete = !submits && delivery.keys.is_empty();
+            // Agents take an Enter that comes with a paste for part of it. A shell does not, so a script need not wait.
+            let at_shell = reader.relay == Relay::None && pane.foreground.processes.foreground().all(Process::is_shell);
+            if queued.complete || !(at_shell && delivery.waiting.is_some()) {
+                return (!queued.complete).then_some(ENTER_DELAY);
+            }
         }
         if delivery.enter == Enter::InAgentsOnly && pane.agent().is_none() || through_own_relay && tty.line_mode {
             return None;
@@ -176,8 +195,12 @@ impl Host {
             return retry;
         }
         (queued.complete, pane.typed_from_afar) = (true, pane.typed_from_afar && tty.unread_input);
-        pane.tracker.prompt_submitted();
-        self.type_as_user(id, b"\r".to_vec());
+        let mut bytes: Vec<u8> = delivery.keys.iter().flat_map(|key| encode_key(key, pane.terminal.modes())).collect();
+        if delivery.enter != Enter::Never {
+            bytes.push(b'\r');
+            pane.tracker.prompt_submitted();
+        }
+        self.type_as_user(id, bytes);
         self.changed();
         None
     }

@@ -22,7 +22,7 @@ pub use origin::{Asker, HostIdentity, Origin, PaneId, Place, ProcessId, TabId, i
 pub use process::{PaneProcesses, Process, Relay, Stdio, program_behind};
 pub use proof::{Need, Principal, Proof, Refusal, Turn};
 pub use saved::{Allowance, GrantChange, GrantKey, SavedGrant, SavedGrants};
-pub use text::{cut, visible};
+pub use text::{counted, cut, visible, visible_json};
 
 /// The time since any fixed moment, on a clock that never goes back.
 pub type Time = std::time::Duration;

@@ -139,6 +139,9 @@ impl Ui {
         if self.timer.is_some_and(|timer| timer <= now) {
             self.stale = true;
         }
+        if let Some((mouse, _)) = self.gesture.at_edge.take_if(|(_, due)| *due <= now) {
+            self.mouse(host, mouse);
+        }
         if in_front {
             host.set_terminal_focus(self.terminal_focused);
         }
@@ -158,7 +161,8 @@ impl Ui {
             (self.keyboard.prefixed, self.gesture, self.stale) = (None, Gesture::default(), true);
         }
         let gate = self.dialog.as_ref().and_then(|dialog| dialog.gate.opens(now));
-        self.timer = [typing, gate, self.panel.deadline()].into_iter().flatten().min();
+        self.timer =
+            [typing, gate, self.panel.deadline(), self.gesture.at_edge.map(|(_, due)| due)].into_iter().flatten().min();
     }
 
     /// When [`Ui::sync`] next has something to do of itself.

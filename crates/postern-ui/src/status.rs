@@ -3,7 +3,7 @@
 use crate::Ui;
 use crate::text::fit;
 use crate::theme::filled;
-use postern_core::{Attention, Host, Workspace};
+use postern_core::{Attention, Host, Pane, Workspace};
 use postern_plugin::tree::Tone;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -12,6 +12,7 @@ use ratatui::text::{Line, Span};
 /// What a click on part of the row does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum StatusTarget {
+    /// The tab of this number.
     Tab(usize),
     /// The action of this name.
     Action(&'static str),
@@ -87,7 +88,10 @@ impl Ui {
     fn tabs(&self, host: &Host, workspace: &Workspace) -> Vec<Part> {
         let active = workspace.active();
         let part = |(index, tab): (usize, &postern_core::Tab)| {
-            let label = format!(" {index}:{}{} ", fit(host.tab_name(tab), 18), if tab.zoomed { " [zoom]" } else { "" });
+            let (number, ended) = (host.tab_number(tab), host.pane(tab.focus()).and_then(Pane::exit_code));
+            let mut label = format!(" {number}:{} ", fit(host.tab_name(tab), 18));
+            label.extend(tab.zoomed.then_some("[zoom] ").into_iter().chain(tab.synchronized.then_some("[sync] ")));
+            label.extend(ended.map(|code| format!("[exit {code}] ")));
             let style = if index == active { crate::theme::BOLD.reversed() } else { crate::theme::PLAIN };
             let gap = if index == active && matches!(host.tab_attention(tab), Attention::Working | Attention::Finished)
             {
@@ -97,7 +101,7 @@ impl Ui {
             };
             (
                 Line::from(vec![Span::styled(label, style), gap.into(), self.mark(host.tab_attention(tab))]),
-                StatusTarget::Tab(index),
+                StatusTarget::Tab(number),
             )
         };
         workspace.tabs.iter().enumerate().map(part).collect()
@@ -162,6 +166,8 @@ impl Ui {
         let help = format!("{} for help", self.config.key_for("help"));
         if self.focused_pane(host).is_some_and(|pane| self.copy_modes.contains_key(&pane)) {
             vec!["v select · y copy · / ? search · q quit".into(), "q quit".into()]
+        } else if self.focused_pane(host).and_then(|pane| host.pane(pane)?.exit_code()).is_some() {
+            vec!["its program has ended · Enter closes the pane".into(), "Enter closes".into()]
         } else if self.welcome {
             vec![format!("{help} · try: postern ask demo notify"), help]
         } else {

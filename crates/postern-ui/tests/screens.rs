@@ -183,10 +183,64 @@ fn send_to_shows_the_whole_folder() {
 }
 
 #[test]
+fn the_palette_knows_the_manuals_names_and_tmuxs() {
+    for (typed, first) in [
+        ("split-right", "▸Split right"),
+        ("split-window -v", "▸Split down"),
+        ("kill-pane", "▸Close pane"),
+        ("new-window", "▸New tab"),
+        ("zoom", "▸Zoom pane"),
+        ("zzzz", "Nothing matches"),
+    ] {
+        assert!(User::new(80, 24).types(format!("\x02:{typed}")).contains(first), "{typed}");
+    }
+}
+
+#[test]
+fn a_synchronized_tab_types_in_all_its_panes() {
+    let mut user = User::new(80, 24);
+    assert!(user.types("\x02%\x02:synchronize\rab\x1b[200~c\x1b[201~\x02:send-prefix\r").contains("[sync]"));
+    user.types("\x02:synchronize\rd");
+    assert_eq!([1, 2].map(|pane| user.sim.typed(PaneId(pane))), ["abc\x02", "abc\x02d"]);
+}
+
+#[test]
+fn scroll_mode_moves_and_selects_as_vi_does() {
+    for (keys, copied) in [
+        ("ve", "self"),
+        ("vE", "self.value=f(g(x),"),
+        ("wwve", "value"),
+        ("f(v%", "(g(x), y)"),
+        ("$F,vT=", "f(g(x),"),
+        ("v2f(", "self.value=f(g("),
+        ("vt(;", "self.value=f(g"),
+        ("wwveohh", "f.value"),
+        ("l\x16jll", "elf\ne"),
+        ("}jve", "last"),
+        ("ww*vb", "last v"),
+    ] {
+        let mut user = User::new(80, 24);
+        user.sim.output(PaneId(1), "self.value=f(g(x), y)\r\nne\r\n\r\nlast value");
+        user.types(format!("\x02[g{keys}y\x02]"));
+        assert_eq!(user.sim.typed(PaneId(1)).replace('\r', "\n"), copied, "{keys:?}");
+    }
+}
+
+#[test]
+fn a_selection_held_at_the_edge_keeps_scrolling() {
+    let mut user = User::new(80, 24);
+    user.sim.output(PaneId(1), &"line\r\n".repeat(122));
+    assert!(user.types("\x1b[<0;3;9M\x1b[<32;3;1M").contains(" 1/100"));
+    assert!([50; 4].map(|pause| user.waits(pause))[3].contains(" 5/100"));
+    user.types("\x1b[<32;3;4M");
+    assert!(user.waits(500).contains(" 5/100"));
+}
+
+#[test]
 fn a_config_mistake_names_its_line() {
     for (text, error) in [
         ("prefix = \"Q-x\"", "line 1: \"Q-x\" is not a key"),
-        ("\r\n\r\nhistory = -1", "line 3: invalid value"),
+        ("\r\n\r\nhistory = -1", "line 3: history is from 0 to"),
         ("[colors]\naccent = \"mauve\"", "line 2: \"mauve\" is not a colour"),
         ("[keys]\nx = \"new-tab\"\n\"C-\" = \"zoom\"", "line 3: \"C-\" is not a key"),
         ("shell = 5", "line 1: expected a program"),

@@ -178,6 +178,10 @@ impl Terminal {
         self.screen.history.set_limit(rows);
     }
 
+    pub fn clear_history(&mut self) {
+        self.screen.history.clear();
+    }
+
     /// A row as it should be shown: during a synchronized update, as it was when the update began.
     pub fn row(&self, y: usize) -> &Row {
         if self.screen.held.active { &self.screen.held.rows[y] } else { &self.screen.grid[y] }

@@ -5,10 +5,11 @@ mod prompt;
 mod services;
 mod tools;
 mod ui;
+mod wait;
 
-pub(crate) use panes::Waiter;
 pub use prompt::Prompt;
 pub(crate) use tools::ToolCall;
+pub(crate) use wait::Waiter;
 
 use crate::caller::{Holder, Responder};
 use crate::{Host, Then};
@@ -89,15 +90,17 @@ pub static METHODS: &[Method] = &[
     row("host/revealPath", Holding(WorkspaceRead), ui::reveal_path,
         ["{path}", "null", "Opens a path's folder in the file manager, on the same terms. Not from another host."]),
     row("workspace/list", Holding(WorkspaceRead), panes::list,
-        ["", "[{id, active, name, cwd, panes}]", "Every workspace and pane."]),
+        ["", "[{id, active, name, cwd, panes, tabs}]", "Every workspace and pane. A tab is `{number, name, active, paneIds}`."]),
     row("pane/read", Need::ReadScreen, panes::read,
         ["{paneId?, history?}", "{text}", "A pane's screen, or with `history` its history too (the last 8 MiB), for which `screen.read` is not enough."]).on_pane(),
     row("terminal/send", Need::Type, panes::send,
-        ["{paneId?, text, submit?}", "{paneId, submitted}", "Pastes text, and with `submit` presses Enter 200 ms later, in a shell too. Refused while the pane is blocked."]).on_pane().link_guarded(),
-    row("pane/wait", Holding(WorkspaceRead), panes::wait,
-        ["{paneId?, status, timeoutMs?}", "{paneId, status, timedOut}", "Answers when the pane has the status, or one of a list of them, or closes."]).on_pane(),
+        ["{paneId?, text?, keys?, submit?, wait?}", "{paneId, submitted}",
+         "Pastes text. 200 ms later it presses `keys`, such as `C-c` (not from another host), and with `submit` Enter, in a shell too. With `wait` it answers when all is typed. Refused while the pane is blocked."]).on_pane().link_guarded(),
+    row("pane/wait", Holding(WorkspaceRead), wait::wait,
+        ["{paneId?, status, timeoutMs?}", "{paneId, status, timedOut, exitCode?}", "Answers when the pane has the status, or one of a list of them, or its program ends."]).on_pane(),
     row("pane/open", Holding(Run), panes::open,
-        ["{command?, cwd?, split?, paneId?, background?}", "{paneId}", "Starts a program, given as a list of arguments, or a shell: in a new tab, or with `split` `right` or `down` beside a pane."]).on_pane().link_guarded(),
+        ["{command?, cwd?, split?, paneId?, workspace?, name?, background?, keep?}", "{paneId}",
+         "Starts a program, given as a list of arguments, or a shell: with `split` `right` or `down` beside a pane, or else in a new tab called `name` in the `workspace` of that name. With `keep` the pane outlasts its program."]).on_pane().link_guarded(),
     row("pane/close", Holding(Run), panes::close,
         ["{paneId}", "null", "Closes a pane that the caller opened."]).on_pane(),
     row("prompt/inject", Holding(PromptInject), prompt::inject,

@@ -1,26 +1,22 @@
 //! Methods on panes. Each takes its pane from the proof, never from the parameters.
 
 use super::{Call, DONE, Handled};
-use crate::caller::{Holder, Responder};
+use crate::caller::Holder;
 use crate::context::pane_json;
-use crate::timers::TimerId;
 use crate::typing::{Delivery, Enter};
 use crate::workspace::{Launch, Placement};
-use crate::{CallerId, Host, Job, Status};
+use crate::{Host, Job};
 use postern_plugin::MESSAGE_LIMIT;
 use postern_plugin::rpc::Error;
 use postern_trust::{Capability, Need, PaneId, Proof, Time};
+use postern_vt::input::{Chord, Key};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::path::PathBuf;
 
-pub(crate) struct Waiter {
-    to: Responder,
-    wanted: Vec<Status>,
-    timer: Option<TimerId>,
-}
+const KEY_LIMIT: usize = 1000;
 
-fn pane_of(proof: &Proof<'_>) -> Result<PaneId, Error> {
+pub(super) fn pane_of(proof: &Proof<'_>) -> Result<PaneId, Error> {
     proof.pane().ok_or(Error::invalid("paneId: no such pane"))
 }
 
@@ -30,6 +26,11 @@ pub(super) fn list(host: &mut Host, proof: &Proof<'_>, _: &Call<'_>) -> Handled 
         let mut value = host.workspace_json(workspace, proof.held());
         value["panes"] =
             workspace.panes().filter_map(|pane| host.pane(pane)).map(|pane| pane_json(pane, proof.held())).collect();
+        let tab = |tab: &crate::Tab| {
+            let active = tab.id == workspace.tab().id;
+            json!({"number": host.tab_number(tab), "name": host.tab_name(tab), "active": active, "paneIds": tab.panes()})
+        };
+        value["tabs"] = workspace.tabs.iter().map(tab).collect();
         value
     };
     Ok(Some(host.workspaces().iter().map(describe).collect()))
@@ -55,19 +56,33 @@ pub(super) fn read(host: &mut Host, proof: &Proof<'_>, call: &Call<'_>) -> Handl
 pub(super) fn send(host: &mut Host, proof: &Proof<'_>, call: &Call<'_>) -> Handled {
     #[derive(Deserialize)]
     struct Params {
-        text: String,
+        text: Option<String>,
+        keys: Option<Vec<Chord>>,
         submit: Option<bool>,
+        wait: Option<bool>,
     }
-    let (Params { text, submit }, id) = (call.params()?, pane_of(proof)?);
-    let submit = submit.unwrap_or(false);
-    let bare_enter = text.is_empty() && submit && matches!(call.holder, Holder::Owner);
-    if !bare_enter && !text.contains(|ch: char| !ch.is_control() || matches!(ch, '\n' | '\r' | '\t')) {
-        return Err(Error::invalid("text: expected something to type; control characters are never typed"));
+    let (Params { text, keys, submit, wait }, id) = (call.params()?, pane_of(proof)?);
+    let (text, keys, submit) = (text.unwrap_or_default(), keys.unwrap_or_default(), submit.unwrap_or(false));
+    let bare_keys = text.is_empty() && (!keys.is_empty() || submit && matches!(call.holder, Holder::Owner));
+    if !bare_keys && !text.contains(|ch: char| !ch.is_control() || matches!(ch, '\n' | '\r' | '\t')) {
+        return Err(Error::invalid("text: expected something to type; control characters go by name, as keys"));
     }
-    let enter = if submit { Enter::Anywhere } else { Enter::Never };
-    host.deliver(id, Delivery { text, enter, holder: call.holder.clone(), need: call.to.need, start_up: Time::ZERO })?;
+    if keys.len() > KEY_LIMIT {
+        return Err(Error::invalid("keys: expected at most 1000"));
+    }
+    let (result, waits) = (json!({"paneId": id, "submitted": submit}), wait == Some(true));
+    let delivery = Delivery {
+        text,
+        keys: keys.into_iter().map(Key::from).collect(),
+        enter: if submit { Enter::Anywhere } else { Enter::Never },
+        holder: call.holder.clone(),
+        need: call.to.need,
+        start_up: Time::ZERO,
+        waiting: waits.then(|| (call.to.clone(), result.clone())),
+    };
+    host.deliver(id, delivery)?;
     host.show_use(call.holder, "typed in", id);
-    Ok(Some(json!({"paneId": id, "submitted": submit})))
+    Ok((!waits).then_some(result))
 }
 
 pub(super) fn open(host: &mut Host, proof: &Proof<'_>, call: &Call<'_>) -> Handled {
@@ -83,21 +98,33 @@ pub(super) fn open(host: &mut Host, proof: &Proof<'_>, call: &Call<'_>) -> Handl
         cwd: Option<PathBuf>,
         split: Option<Split>,
         background: Option<bool>,
+        keep: Option<bool>,
+        name: Option<String>,
+        workspace: Option<String>,
     }
     let params: Params = call.params()?;
-    let placement = match params.split {
-        Some(split) => Placement::Split { of: pane_of(proof)?, across: matches!(split, Split::Right) },
-        None => proof.pane().and_then(|pane| host.workspace_of(pane)).map_or(host.tab_placement(), Placement::Tab),
+    let placement = match (params.split, params.workspace) {
+        (Some(split), _) => Placement::Split { of: pane_of(proof)?, across: matches!(split, Split::Right) },
+        (None, Some(name)) => {
+            host.workspace_named(&name).map_or(Placement::Workspace { name: Some(name), size: None }, Placement::Tab)
+        }
+        (None, None) => {
+            proof.pane().and_then(|pane| host.workspace_of(pane)).map_or(host.tab_placement(), Placement::Tab)
+        }
     };
     let launch = Launch {
         command: params.command.unwrap_or_default(),
         folder: params.cwd,
-        tab_name: None,
+        tab_name: params.name.filter(|name| !name.trim().is_empty()),
+        keep: params.keep.unwrap_or(false),
         background: params.background.unwrap_or(false),
         opened_by: Some(call.holder.clone()),
     };
-    let to = call.to.clone();
+    let (to, who) = (call.to.clone(), call.holder.who());
     host.open_pane(placement, launch, move |host, opened| {
+        if let Ok(pane) = opened {
+            host.audit(who, "pane opened", Capability::Run.into(), Some(pane), true);
+        }
         host.respond_later(&to, opened.map(|pane| json!({"paneId": pane})).map_err(Error::unavailable));
     });
     Ok(None)
@@ -137,28 +164,6 @@ pub(super) fn session(host: &mut Host, proof: &Proof<'_>, call: &Call<'_>) -> Ha
     Ok(None)
 }
 
-pub(super) fn wait(host: &mut Host, proof: &Proof<'_>, call: &Call<'_>) -> Handled {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Params {
-        status: Value,
-        timeout_ms: Option<u32>,
-    }
-    let (Params { status, timeout_ms }, id) = (call.params()?, pane_of(proof)?);
-    let names = status.as_array().map_or(std::slice::from_ref(&status), Vec::as_slice);
-    let wanted: Option<Vec<Status>> =
-        names.iter().map(|name| Status::ALL.into_iter().find(|status| name == status.name())).collect();
-    let unknown =
-        || Error::invalid(format!("status: expected one or more of {}", Status::ALL.map(Status::name).join(", ")));
-    let wanted = wanted.filter(|wanted| (1..=Status::ALL.len()).contains(&wanted.len())).ok_or_else(unknown)?;
-    call.at_most(64, host)?;
-    host.look_at_processes(id);
-    let timer = timeout_ms.map(|ms| host.after(Time::from_millis(ms.into()), move |host| host.time_out_waiters(id)));
-    host.panes.entry(id).and_modify(|pane| pane.waiters.push(Waiter { to: call.to.clone(), wanted, timer }));
-    host.changed();
-    Ok(None)
-}
-
 impl Host {
     /// Brings up to date the fields of a pane that the caller may see.
     pub(super) fn look_at_for(&mut self, pane: PaneId, proof: &Proof<'_>) {
@@ -173,44 +178,5 @@ impl Host {
         if !matches!(holder, Holder::Owner) {
             self.show_activity(format!("{} {verb} pane {}", holder.who().0, pane.0));
         }
-    }
-
-    /// A pane with a prompt still on its way in has not reached the status that follows it.
-    pub(crate) fn answer_waiters(&mut self) {
-        let mut reached = Vec::new();
-        for (id, pane) in self.panes.iter_mut().filter(|(_, pane)| pane.deliveries.is_empty()) {
-            let status = pane.status();
-            reached.extend(
-                pane.waiters
-                    .extract_if(.., |waiter| waiter.wanted.contains(&status))
-                    .map(|waiter| (*id, status, waiter)),
-            );
-        }
-        reached.into_iter().for_each(|(id, status, waiter)| self.answer_waiter(id, status, waiter, false));
-    }
-
-    fn time_out_waiters(&mut self, id: PaneId) {
-        let Some(pane) = self.panes.get_mut(&id) else { return };
-        let (status, now) = (pane.status(), self.now);
-        let late: Vec<Waiter> =
-            pane.waiters.extract_if(.., |waiter| waiter.timer.is_some_and(|timer| timer.is_due(now))).collect();
-        late.into_iter().for_each(|waiter| self.answer_waiter(id, status, waiter, true));
-    }
-
-    pub(crate) fn release_waiters(&mut self, id: PaneId, waiters: Vec<Waiter>) {
-        waiters.into_iter().for_each(|waiter| self.answer_waiter(id, Status::Exited, waiter, false));
-    }
-
-    pub(crate) fn drop_waiters(&mut self, caller: CallerId) {
-        for pane in self.panes.values_mut() {
-            pane.waiters
-                .extract_if(.., |waiter| waiter.to.caller == caller)
-                .for_each(|waiter| self.timers.cancel(waiter.timer));
-        }
-    }
-
-    fn answer_waiter(&mut self, id: PaneId, status: Status, waiter: Waiter, timed_out: bool) {
-        self.timers.cancel(waiter.timer);
-        self.respond_later(&waiter.to, Ok(json!({"paneId": id, "status": status.name(), "timedOut": timed_out})));
     }
 }

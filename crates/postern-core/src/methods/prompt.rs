@@ -317,6 +317,7 @@ impl Host {
             tab_name: prompt.title.clone().filter(|title| !title.trim().is_empty()),
             background: true,
             opened_by: Some(sender.holder.clone()),
+            keep: false,
         };
         self.open_pane(placement, launch, move |host, opened| {
             let sent = opened.map_err(Error::unavailable).and_then(|pane| {
@@ -336,7 +337,18 @@ impl Host {
         let enter = if prompt.submit { Enter::InAgentsOnly } else { Enter::Never };
         // What looks like a shell may be an agent on another host, so the text is made safe for one either way.
         let text = prompt.for_agent(sender.confirmed, false);
-        self.deliver(pane, Delivery { text, enter, holder: sender.holder.clone(), need: NEED, start_up })
+        self.deliver(
+            pane,
+            Delivery {
+                text,
+                keys: Vec::new(),
+                enter,
+                holder: sender.holder.clone(),
+                need: NEED,
+                start_up,
+                waiting: None,
+            },
+        )
     }
 
     fn prompt_reached(

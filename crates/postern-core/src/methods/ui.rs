@@ -7,7 +7,7 @@ use base64::prelude::BASE64_STANDARD as BASE64;
 use postern_plugin::fetch::web_url;
 use postern_plugin::rpc::Error;
 use postern_plugin::tree::{self, Tone};
-use postern_trust::{Caps, Proof, cut, visible};
+use postern_trust::{Caps, Proof, counted, cut, visible};
 use serde::Deserialize;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -76,7 +76,11 @@ pub(super) fn copy(host: &mut Host, _: &Proof<'_>, call: &Call<'_>) -> Handled {
     let source = host.label(call.holder);
     with_leave(host, call, ("copy text to your clipboard", "Copy"), cut(&text, 100_000).into(), move |host, text| {
         if host.admits(format!("copy {source}")) {
-            host.notify(&source, &format!("copied {} characters to the clipboard", text.chars().count()), Tone::Info);
+            host.notify(
+                &source,
+                &format!("copied {} to the clipboard", counted(text.chars().count(), "character")),
+                Tone::Info,
+            );
         }
         host.effects.push(Effect::Copy(BASE64.encode(text).into_bytes()));
     })

@@ -1,11 +1,12 @@
-//! Opening, closing, focusing and sizing panes.
+//! Opening, focusing and sizing panes.
 
 use super::layout::Layout;
-use super::{Pane, Tab, Workspace, WorkspaceId, bring_last};
+use super::pane::Ending;
+use super::{Pane, Tab, Workspace, WorkspaceId, bring_last, short_name};
 use crate::caller::Holder;
 use crate::{Effect, Host, Then};
 use postern_plugin::tree::Tone;
-use postern_trust::{PaneId, Place, TabId, cut};
+use postern_trust::{PaneId, Place, TabId};
 use postern_vt::{Size, Terminal};
 use std::path::{Path, PathBuf};
 
@@ -39,6 +40,8 @@ pub(crate) struct Launch {
     pub folder: Option<PathBuf>,
     pub tab_name: Option<String>,
     pub background: bool,
+    /// The pane stays, with its text, when its program ends.
+    pub keep: bool,
     pub opened_by: Option<Holder>,
 }
 
@@ -57,12 +60,7 @@ impl Host {
         folder: Option<PathBuf>,
         done: impl FnOnce(Result<(), String>) + Send + 'static,
     ) {
-        let found = match &name {
-            Some(name) => {
-                self.workspaces().iter().find(|workspace| workspace.name == *name).map(|workspace| workspace.id)
-            }
-            None => self.front(),
-        };
+        let found = name.as_ref().map_or(self.front(), |name| self.workspace_named(name));
         if let Some(id) = found {
             self.set_front(id);
             self.resize(id, size);
@@ -110,7 +108,12 @@ impl Host {
             Ok(id) => id,
             Err(problem) => return done(self, Err(problem.into())),
         };
-        self.panes.entry(id).and_modify(|pane| pane.opened_by = launch.opened_by);
+        let ending = match (launch.keep, launch.command.is_empty()) {
+            (true, _) => Ending::Keep,
+            (false, true) => Ending::Close,
+            (false, false) => Ending::Report,
+        };
+        self.panes.entry(id).and_modify(|pane| (pane.opened_by, pane.ending) = (launch.opened_by, ending));
         if !launch.background {
             self.focus(id);
         }
@@ -159,7 +162,7 @@ impl Host {
         };
         let tab = self.next_tab_id();
         let id = self.new_pane(tab, folder);
-        self.add_tab(index, tab, tab_name, Layout::Leaf(id));
+        self.add_tab(index, (tab, 0), tab_name, Layout::Leaf(id));
         Ok(id)
     }
 
@@ -193,12 +196,9 @@ impl Host {
         self.workspaces.last_workspace += 1;
         let id = WorkspaceId(self.workspaces.last_workspace);
         let numbered = (1..).map(|number| if number == 1 { "main".into() } else { number.to_string() });
-        let mut names = name
-            .map(|name| cut(&name, 60).to_owned())
-            .filter(|name| !name.trim().is_empty())
-            .into_iter()
-            .chain(numbered);
-        let name = names.find(|name| self.workspaces().iter().all(|other| other.name != *name)).unwrap_or_default();
+        let mut names =
+            name.map(|name| short_name(&name).to_owned()).filter(|name| !name.is_empty()).into_iter().chain(numbered);
+        let name = names.find(|name| self.workspace_named(name).is_none()).unwrap_or_default();
         self.workspaces.all.push(Workspace { id, name, folder, owner, tabs: Vec::new(), size, recent: Vec::new() });
         self.workspaces().len() - 1
     }
@@ -217,52 +217,17 @@ impl Host {
         pane
     }
 
-    pub(super) fn add_tab(&mut self, index: usize, id: TabId, name: Option<String>, layout: Layout<PaneId>) {
-        let workspace = &mut self.workspaces.all[index];
-        let name = name.map(|name| cut(&name, 60).to_owned());
-        workspace.tabs.push(Tab { id, name, zoomed: false, recent: layout.leaves(), layout, next_preset: 0 });
-        workspace.recent.insert(0, id);
-        self.fit_tab(index, self.workspaces()[index].tabs.len() - 1);
-    }
-
-    /// For when its program has ended, or is to be hung up on.
-    pub fn close_pane(&mut self, id: PaneId) {
-        self.remove_pane(id);
-        if self.panes.is_empty() {
-            self.save_layout();
-        }
-    }
-
-    /// Panes that could not start leave the saved layout as it was, if they were all that there was.
-    fn remove_pane(&mut self, id: PaneId) {
-        self.leave_tab(id);
-        let Some(pane) = self.panes.remove(&id) else { return };
-        self.timers.cancel(pane.upkeep);
-        self.effects.push(Effect::Close(id));
-        self.release_waiters(id, pane.waiters);
-        if self.panes.is_empty() {
-            self.timers.cancel(self.workspaces.save.take());
-            self.effects.push(Effect::Exit);
-        }
-    }
-
-    /// Takes a pane out of its tab. Its requests and tokens end, and a tab left empty ends with its grants.
-    pub(super) fn leave_tab(&mut self, id: PaneId) {
-        let Some((index, position)) = self.locate(id) else { return };
-        self.withdraw(|dialog| dialog.pane() == Some(id));
-        self.end_guests_in(id);
-        let workspace = &mut self.workspaces.all[index];
-        let tab = &mut workspace.tabs[position];
-        if let Some(layout) = tab.layout.without(&id) {
-            (tab.layout, tab.zoomed) = (layout, false);
-            tab.recent.retain(|pane| *pane != id);
-            return self.fit_tab(index, position);
-        }
-        let closed = workspace.tabs.remove(position).id;
-        workspace.recent.retain(|tab| *tab != closed);
-        self.workspaces.all.retain(|workspace| !workspace.tabs.is_empty());
-        self.broker.close_tab(closed);
-        self.layout_changed();
+    pub(super) fn add_tab(
+        &mut self,
+        index: usize,
+        (id, slot): (TabId, usize),
+        name: Option<String>,
+        layout: Layout<PaneId>,
+    ) {
+        let (name, recent) = (name.map(|name| short_name(&name).to_owned()), layout.leaves());
+        let tab = Tab { id, name, slot, zoomed: false, synchronized: false, recent, layout, next_preset: 0 };
+        let position = self.workspaces.all[index].insert(tab);
+        self.fit_tab(index, position);
     }
 
     /// Brings a pane's workspace and tab forward too.
@@ -273,13 +238,13 @@ impl Host {
         tab.zoomed &= tab.focus() == pane;
         bring_last(&mut tab.recent, pane);
         bring_last(&mut workspace.recent, tab.id);
-        self.workspaces.front = Some(workspace.id);
+        self.set_front(self.workspaces()[index].id);
         self.fit_tab(index, position);
     }
 
     pub fn set_front(&mut self, id: WorkspaceId) {
         if self.workspaces.front != Some(id) && self.workspace(id).is_some() {
-            self.workspaces.front = Some(id);
+            self.workspaces.previous_front = self.workspaces.front.replace(id);
             self.layout_changed();
         }
     }

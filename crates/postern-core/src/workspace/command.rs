@@ -1,9 +1,10 @@
 //! The user's commands on the front workspace.
 
 use super::layout::Layout;
-use super::{Direction, Divider, Placement, Rect};
+use super::{Direction, Divider, Placement, Rect, Tab, short_name};
 use crate::Host;
-use postern_trust::{PaneId, cut};
+use postern_plugin::tree::Tone;
+use postern_trust::PaneId;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
@@ -19,12 +20,18 @@ pub enum Command {
     SwapPane(isize),
     LastTab,
     LastPane,
+    LastWorkspace,
     Focus(Direction),
     Resize(Direction, u16),
     /// Moves a divider to a column or row.
     Drag(Divider, u16),
     Zoom,
-    NextLayout,
+    /// Side by side, stacked, one large beside the rest, or tiled; with `None`, the next of those.
+    Arrange(Option<usize>),
+    /// Moves each pane to the place of the one before it.
+    RotatePanes,
+    Synchronize,
+    ClearHistory,
     /// Moves the focused pane to a tab of its own.
     BreakPane,
     /// Moves the tab to the next workspace.
@@ -48,7 +55,10 @@ impl Host {
         else {
             return;
         };
-        let workspace_count = self.workspaces().len();
+        if let Some(problem) = self.obstacle(&command) {
+            return self.notify("", &problem, Tone::Warning);
+        }
+        let (workspace_count, first_tab) = (self.workspaces().len(), self.settings.first_tab);
         let workspace = &mut self.workspaces.all[index];
         let (area, id, tab_count) = (workspace.area(), workspace.id, workspace.tabs.len());
         let tab = &mut workspace.tabs[position];
@@ -65,12 +75,14 @@ impl Host {
             Command::CloseTab(pane) | Command::CloseWorkspace(pane) => {
                 return self.close_around(pane, command == Command::CloseTab(pane));
             }
-            Command::BreakPane if panes.len() > 1 => return self.break_out(focus, index),
-            Command::SendTabOn if workspace_count > 1 => {
-                return self.send_tab(index, position, step(index, 1, workspace_count));
+            Command::BreakPane => return self.break_out(focus, index),
+            Command::SendTabOn => return self.send_tab(index, position, step(index, 1, workspace_count)),
+            Command::SelectTab(number) => {
+                go_to = workspace.tabs.iter().find(|tab| tab.slot + first_tab == number).map(|tab| tab.focus())
             }
-            Command::BreakPane | Command::SendTabOn => {}
-            Command::SelectTab(number) => go_to = workspace.tabs.get(number).map(|tab| tab.focus()),
+            Command::LastWorkspace => {
+                go_to = self.workspaces.previous_front.and_then(|id| Some(self.workspace(id)?.tab().focus()))
+            }
             Command::CycleTab(by) => go_to = Some(workspace.tabs[step(position, by, tab_count)].focus()),
             Command::CyclePane(by) => go_to = Some(neighbour(by)),
             Command::CycleWorkspace(by) => {
@@ -82,7 +94,11 @@ impl Host {
             }
             Command::LastPane => go_to = tab.recent.iter().nth_back(1).copied(),
             Command::Focus(direction) => go_to = pane_towards(&tab.layout.place(area).0, &tab.recent, direction),
-            Command::MoveTab(by) => workspace.tabs.swap(position, step(position, by, tab_count)),
+            Command::MoveTab(by) => {
+                let (tabs, other) = (&mut workspace.tabs, step(position, by, tab_count));
+                (tabs[position].slot, tabs[other].slot) = (tabs[other].slot, tabs[position].slot);
+                tabs.swap(position, other);
+            }
             Command::SwapPane(by) => {
                 let pair = [focus, neighbour(by)];
                 tab.layout = tab
@@ -92,17 +108,39 @@ impl Host {
             Command::Resize(direction, cells) => resize(&mut tab.layout, area, focus, direction, cells),
             Command::Drag(divider, to) => tab.layout.move_divider(area, divider, to),
             Command::Zoom => tab.zoomed = !tab.zoomed && panes.len() > 1,
-            Command::NextLayout => {
-                (tab.layout, tab.zoomed) = (preset(&panes, tab.next_preset), false);
-                tab.next_preset += 1;
+            Command::Arrange(number) => {
+                let number = number.unwrap_or(tab.next_preset);
+                (tab.layout, tab.zoomed, tab.next_preset) = (preset(&panes, number), false, number + 1);
             }
-            Command::RenameTab(name) => {
-                tab.name = Some(cut(name.trim(), 60).to_owned()).filter(|name| !name.is_empty())
+            Command::RotatePanes => {
+                let mut next = panes.iter().cycle().skip(1);
+                tab.layout = tab.layout.map(&mut |pane| *next.next().unwrap_or(pane));
+                go_to = Some(neighbour(1));
             }
+            Command::Synchronize => tab.synchronized = !tab.synchronized,
+            Command::ClearHistory => {
+                self.panes.get_mut(&focus).into_iter().for_each(|pane| pane.terminal.clear_history())
+            }
+            Command::RenameTab(name) => tab.name = Some(short_name(&name).to_owned()).filter(|name| !name.is_empty()),
             Command::RenameWorkspace(name) if name.trim().is_empty() => {}
-            Command::RenameWorkspace(name) => workspace.name = cut(name.trim(), 60).into(),
+            Command::RenameWorkspace(name) => workspace.name = short_name(&name).into(),
         }
         self.focus(go_to.unwrap_or(focus));
+    }
+
+    /// Why the command cannot be carried out, if it cannot.
+    fn obstacle(&self, command: &Command) -> Option<String> {
+        let front = self.front_workspace()?;
+        let taken = |name: &str| format!("there is already a workspace called {}", short_name(name));
+        match command {
+            Command::NewWorkspace(Some(name)) => self.workspace_named(name).map(|_| taken(name)),
+            Command::RenameWorkspace(name) => {
+                self.workspace_named(name).filter(|id| *id != front.id).map(|_| taken(name))
+            }
+            Command::SendTabOn if self.workspaces().len() == 1 => Some("there is no other workspace".into()),
+            Command::BreakPane if front.tab().recent.len() == 1 => Some("this pane has its tab to itself".into()),
+            _ => None,
+        }
     }
 
     fn close_around(&mut self, pane: PaneId, only_tab: bool) {
@@ -117,16 +155,15 @@ impl Host {
         self.leave_tab(pane);
         let tab = self.next_tab_id();
         self.panes.entry(pane).and_modify(|pane| pane.place.tab = tab);
-        self.add_tab(index, tab, None, Layout::Leaf(pane));
+        self.add_tab(index, (tab, 0), None, Layout::Leaf(pane));
         self.focus(pane);
     }
 
     fn send_tab(&mut self, from: usize, position: usize, to: usize) {
         let all = &mut self.workspaces.all;
-        let tab = all[from].tabs.remove(position);
+        let tab = all[from].remove(position, self.settings.renumber_tabs);
         let focus = tab.focus();
-        all[from].recent.retain(|other| *other != tab.id);
-        all[to].tabs.push(tab);
+        all[to].insert(Tab { slot: 0, ..tab });
         all.retain(|workspace| !workspace.tabs.is_empty());
         self.focus(focus);
     }

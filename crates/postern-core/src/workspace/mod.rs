@@ -2,6 +2,7 @@
 
 mod arrange;
 mod attention;
+mod close;
 mod command;
 mod layout;
 mod output;
@@ -46,6 +47,10 @@ pub struct Tab {
     /// The user's name for it; otherwise it goes by its focused program.
     pub name: Option<String>,
     pub zoomed: bool,
+    /// What the user types goes to all its panes.
+    pub synchronized: bool,
+    /// Its number, counted from 0. A workspace's tabs are in this order.
+    slot: usize,
     layout: Layout<PaneId>,
     /// Panes from least to most recently focused.
     recent: Vec<PaneId>,
@@ -56,6 +61,7 @@ pub struct Tab {
 pub(crate) struct Workspaces {
     all: Vec<Workspace>,
     front: Option<WorkspaceId>,
+    previous_front: Option<WorkspaceId>,
     /// The last numbers given to a workspace, a tab and a pane.
     last_workspace: u32,
     last_tab: u32,
@@ -65,6 +71,11 @@ pub(crate) struct Workspaces {
     terminal_unfocused: bool,
     save: Option<TimerId>,
     saved: Option<SavedLayout>,
+}
+
+/// A tab's or workspace's name, as it is kept.
+fn short_name(name: &str) -> &str {
+    postern_trust::cut(name.trim(), 60)
 }
 
 fn bring_last<T: PartialEq>(recent: &mut Vec<T>, item: T) {
@@ -84,6 +95,24 @@ impl Workspace {
 
     pub fn panes(&self) -> impl Iterator<Item = PaneId> {
         self.tabs.iter().flat_map(Tab::panes)
+    }
+
+    /// Gives the tab the first free number from its own on, and returns its place.
+    fn insert(&mut self, mut tab: Tab) -> usize {
+        for other in &self.tabs {
+            tab.slot += usize::from(other.slot == tab.slot);
+        }
+        let position = self.tabs.partition_point(|other| other.slot < tab.slot);
+        self.recent.insert(0, tab.id);
+        self.tabs.insert(position, tab);
+        position
+    }
+
+    fn remove(&mut self, position: usize, renumber: bool) -> Tab {
+        let tab = self.tabs.remove(position);
+        self.recent.retain(|other| *other != tab.id);
+        self.tabs.iter_mut().enumerate().filter(|_| renumber).for_each(|(position, tab)| tab.slot = position);
+        tab
     }
 
     fn area(&self) -> Rect {
@@ -117,6 +146,10 @@ impl Host {
         self.workspaces().iter().find(|workspace| workspace.id == id)
     }
 
+    pub(crate) fn workspace_named(&self, name: &str) -> Option<WorkspaceId> {
+        self.workspaces().iter().find(|workspace| workspace.name == short_name(name)).map(|workspace| workspace.id)
+    }
+
     /// The workspace that the user last acted in.
     pub fn front(&self) -> Option<WorkspaceId> {
         self.front_workspace().map(|workspace| workspace.id)
@@ -134,6 +167,10 @@ impl Host {
         self.panes.get(&id)
     }
 
+    pub fn tab_number(&self, tab: &Tab) -> usize {
+        tab.slot + self.settings.first_tab
+    }
+
     pub fn tab_name<'a>(&'a self, tab: &'a Tab) -> &'a str {
         tab.name.as_deref().or(self.pane(tab.focus()).map(Pane::program_name)).unwrap_or_default()
     }
@@ -144,6 +181,10 @@ impl Host {
         let mut workspaces = self.workspaces().iter().enumerate();
         workspaces
             .find_map(|(index, workspace)| Some((index, workspace.tabs.iter().position(|other| other.id == tab)?)))
+    }
+
+    pub fn tab_of(&self, pane: PaneId) -> Option<&Tab> {
+        self.locate(pane).map(|(index, position)| &self.workspaces()[index].tabs[position])
     }
 
     pub(crate) fn workspace_of(&self, pane: PaneId) -> Option<WorkspaceId> {

@@ -66,7 +66,11 @@ impl Host {
                 let source = format!("pane {} ({})", id.0, pane.program_name());
                 let len = data.iter().filter(|byte| **byte != b'=').count() * 3 / 4;
                 if self.admits(format!("copy {}", id.0)) {
-                    self.notify(&source, &format!("copied {len} bytes to the clipboard"), Tone::Info);
+                    self.notify(
+                        &source,
+                        &format!("copied {} to the clipboard", postern_trust::counted(len, "byte")),
+                        Tone::Info,
+                    );
                 }
                 // Its next notice would hide that one, but cannot hide this.
                 self.show_activity(format!("pane {} set the clipboard", id.0));

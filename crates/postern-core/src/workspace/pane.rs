@@ -13,6 +13,17 @@ use postern_vt::Terminal;
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
+/// What becomes of a pane when its program ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Ending {
+    Close,
+    /// It closes, with a notice if the program failed.
+    Report,
+    Keep,
+    /// With this exit code, which for a signal is 128 more than its number.
+    Ended(i32),
+}
+
 pub struct Pane {
     pub place: Place,
     pub terminal: Terminal,
@@ -30,6 +41,7 @@ pub struct Pane {
     /// The status and session of each job that is alive but not in the foreground, by its group.
     pub(super) suspended: Vec<(i32, Tracker, Option<String>)>,
     pub(super) folder: PathBuf,
+    pub(super) ending: Ending,
     /// It finished a turn, rang or gave notice while the user was elsewhere.
     pub(super) unseen: bool,
     pub(super) last_activity: Time,
@@ -45,6 +57,7 @@ impl Pane {
             place,
             terminal,
             folder,
+            ending: Ending::Close,
             foreground: Foreground::default(),
             tracker: Tracker::default(),
             session_id: None,
@@ -78,7 +91,15 @@ impl Pane {
 
     /// The status in the protocol's terms, in which only a recognised agent has one.
     pub fn status(&self) -> Status {
-        if self.agent().is_some() { self.tracker.status() } else { Status::Shell }
+        match self.agent() {
+            _ if self.exit_code().is_some() => Status::Exited,
+            Some(_) => self.tracker.status(),
+            None => Status::Shell,
+        }
+    }
+
+    pub fn exit_code(&self) -> Option<i32> {
+        if let Ending::Ended(code) = self.ending { Some(code) } else { None }
     }
 
     /// True of any program that says so, such as an agent on another host.

@@ -22,10 +22,17 @@ pub(crate) struct Foreground {
     agent_processes: Vec<ProcessId>,
 }
 
+impl Foreground {
+    /// Of a pane in which nothing runs any more.
+    pub(super) fn named(name: String) -> Self {
+        Self { name, ..Self::default() }
+    }
+}
+
 impl Host {
     /// Brings the pane's foreground up to date, with all that hangs on it.
     pub fn look_at_processes(&mut self, id: PaneId) {
-        let Some(pane) = self.panes.get_mut(&id) else { return };
+        let Some(pane) = self.panes.get_mut(&id).filter(|pane| pane.exit_code().is_none()) else { return };
         let processes = self.probe.processes(id);
         if Rc::ptr_eq(&processes, &pane.foreground.processes) {
             return;

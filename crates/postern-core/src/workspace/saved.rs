@@ -26,6 +26,9 @@ struct SavedWorkspace {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct SavedTab {
     name: Option<String>,
+    /// Counted from 0. It takes the first that is free from there on.
+    #[serde(default)]
+    number: u16,
     /// Each pane is its folder.
     panes: Layout<String>,
     focus: usize,
@@ -44,6 +47,7 @@ impl Host {
         let folder = |pane| self.pane(pane).map(|pane| pane.folder.to_string_lossy().into_owned()).unwrap_or_default();
         let tab = |tab: &super::Tab| SavedTab {
             name: tab.name.clone(),
+            number: tab.slot as u16,
             panes: tab.layout.map(&mut |pane| folder(*pane)),
             focus: tab.panes().iter().position(|pane| *pane == tab.focus()).unwrap_or(0),
         };
@@ -77,7 +81,7 @@ impl Host {
                 let id = self.next_tab_id();
                 let layout = tab.panes.map(&mut |folder| self.new_pane(id, folder.into()));
                 let panes = layout.leaves();
-                self.add_tab(index, id, tab.name.clone(), layout);
+                self.add_tab(index, (id, tab.number.into()), tab.name.clone(), layout);
                 focused.push(*panes.get(tab.focus).unwrap_or(&panes[0]));
                 panes.into_iter().for_each(|pane| self.spawn(pane, Vec::new(), |_, _| {}));
             }

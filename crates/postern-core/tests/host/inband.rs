@@ -222,6 +222,7 @@ fn another_host_cannot_type_its_way_to_the_local_shell() {
     for escape in ["~.", "a\r~C", "\x01~!"] {
         assert_eq!(inband::payload(&bodies(&send(&mut sim, escape)))["error"]["code"], -32001);
     }
+    assert_eq!(sim.inband(SHELL, &token, "terminal/send", json!({"keys": ["Enter", "~"]}))["error"]["code"], -32001);
     assert!(send(&mut sim, "a\nb\t~").starts_with("a b ~\x1bP"));
     sim.system.borrow_mut().tty.unread_input = true;
     sim.pass(1000);

@@ -20,7 +20,9 @@ fn command() -> impl Strategy<Value = Command> {
         LastTab,
         LastPane,
         Zoom,
-        NextLayout,
+        Arrange(None),
+        RotatePanes,
+        LastWorkspace,
         BreakPane,
         SendTabOn,
     ];
@@ -95,4 +97,38 @@ fn only_the_focused_pane_writes_the_clipboard() {
         sim.host.notice().map(|notice| format!("{}: {}", notice.source, notice.text)).unwrap(),
         "pane 2 (bash): copied 3 bytes to the clipboard"
     );
+}
+
+fn tab_numbers(sim: &Sim) -> Vec<(usize, u32)> {
+    sim.host.front_workspace().unwrap().tabs.iter().map(|tab| (sim.host.tab_number(tab), tab.focus().0)).collect()
+}
+
+#[test]
+fn tabs_keep_their_numbers_unless_told_to_close_up() {
+    for (renumber, after_closing, after_opening) in
+        [(false, [(1, 1), (3, 3)], [(1, 1), (2, 4), (3, 3)]), (true, [(1, 1), (2, 3)], [(1, 1), (2, 3), (3, 4)])]
+    {
+        let mut sim = Sim::default();
+        sim.host.configure(|settings| (settings.first_tab, settings.renumber_tabs) = (1, renumber));
+        [Command::NewTab, Command::NewTab, Command::ClosePane(PaneId(2))]
+            .into_iter()
+            .for_each(|command| _ = sim.open(command));
+        assert_eq!(tab_numbers(&sim), after_closing);
+        sim.open(Command::NewTab);
+        assert_eq!(tab_numbers(&sim), after_opening);
+        assert_eq!(sim.open(Command::SelectTab(3)).0, after_opening[2].1);
+    }
+}
+
+#[test]
+fn two_workspaces_never_share_a_name() {
+    let mut sim = Sim::default();
+    sim.open(Command::NewWorkspace(Some("play".into())));
+    for command in [Command::NewWorkspace(Some("main".into())), Command::RenameWorkspace(" main ".into())] {
+        sim.host.dismiss_notice();
+        sim.open(command);
+        assert_eq!(sim.host.notice().unwrap().text, "there is already a workspace called main");
+    }
+    assert_eq!(sim.host.workspaces().iter().map(|workspace| &workspace.name).collect::<Vec<_>>(), ["main", "play"]);
+    assert_eq!([0, 1].map(|_| sim.open(Command::LastWorkspace)), [SHELL, PaneId(2)]);
 }

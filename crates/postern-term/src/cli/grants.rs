@@ -80,10 +80,18 @@ impl GrantsCommand {
             Self::Never { key } => GrantChange::Never(key),
             Self::Revoke { key, capabilities } => {
                 // With a damaged file there is no list, but the tabs' grants must still go.
-                let known =
-                    list(paths, server.as_mut()).map_or(true, |rows| rows.iter().any(|row| row["key"] == json!(key)));
-                ensure!(known, "nothing is granted or refused under {key}; see `postern grants list`");
                 let caps = Caps::try_from(capabilities).map_err(anyhow::Error::msg)?;
+                if let Ok(mut rows) = list(paths, server.as_mut()) {
+                    rows.retain(|row| row["key"] == json!(key));
+                    ensure!(!rows.is_empty(), "nothing is granted or refused under {key}; see `postern grants list`");
+                    let held = |name: &&str| {
+                        rows.iter().filter_map(|row| row["caps"].as_array()).flatten().any(|held| held == name)
+                    };
+                    ensure!(
+                        caps == Caps::NONE || caps.names().iter().any(held),
+                        "{key} does not hold that; see `postern grants list`"
+                    );
+                }
                 GrantChange::Revoke(key, Some(caps).filter(|caps| *caps != Caps::NONE))
             }
         };
@@ -104,7 +112,7 @@ pub fn record(paths: &Paths, record: AuditRecord) -> Result<()> {
 pub fn audit(paths: &Paths, json: bool) -> Result<()> {
     let lines = store::audit::read(paths, usize::MAX)?;
     if json {
-        say!("{}", serde_json::to_string(&lines)?);
+        super::print_json(&lines);
     } else if lines.is_empty() {
         say!("Nothing has been recorded yet.");
     } else {

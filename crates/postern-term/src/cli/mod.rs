@@ -7,7 +7,11 @@ mod install;
 mod links;
 mod panes;
 mod plugins;
+mod print;
 mod scaffold;
+
+pub use print::print_json;
+use print::{cell, print_list, print_table};
 
 use crate::connection::Connection;
 use crate::paths::Paths;
@@ -36,7 +40,7 @@ struct Cli {
 enum Command {
     /// End the server and every program in it; the layout comes back at the next start
     Stop,
-    /// Open tabs
+    /// Open and list tabs
     #[command(subcommand)]
     Tab(panes::TabCommand),
     /// List, read, type in, wait for, split and close panes
@@ -48,7 +52,7 @@ enum Command {
         #[arg(value_name = "CAP")]
         capabilities: Vec<String>,
     },
-    /// Make one call through the terminal, asking for what it needs, and print the result
+    /// Make one call through the terminal, asking for what it needs, and print the result, if it has one
     Call {
         method: String,
         /// The parameters, as a JSON object
@@ -93,7 +97,25 @@ enum Command {
     Server,
 }
 
+/// What a tmux user's fingers type, and what does the same.
+const FROM_TMUX: [(&str, &str); 10] = [
+    ("a at attach attach-session new new-session", "postern [--workspace NAME]"),
+    ("ls list-sessions lsw list-windows", "postern tab list"),
+    ("lsp list-panes", "postern pane list"),
+    ("neww new-window", "postern tab new"),
+    ("splitw split-window", "postern pane split"),
+    ("send send-keys", "postern pane send"),
+    ("capturep capture-pane", "postern pane read"),
+    ("wait wait-for", "postern pane wait"),
+    ("killp kill-pane", "postern pane close"),
+    ("kill-server", "postern stop"),
+];
+
 pub fn run() -> Result<()> {
+    let first = std::env::args_os().nth(1).unwrap_or_default();
+    if let Some((_, ours)) = FROM_TMUX.iter().find(|(theirs, _)| theirs.split(' ').any(|name| first == name)) {
+        anyhow::bail!("that is tmux's command; here it is `{ours}`");
+    }
     let (cli, paths) = (Cli::parse(), Paths::find()?);
     let Some(command) = cli.command else { return attach::attach(&paths, cli.workspace, cli.program) };
     match command {
@@ -181,55 +203,13 @@ fn here() -> Option<String> {
     std::env::current_dir().ok()?.into_os_string().into_string().ok()
 }
 
-/// Columns that line up, with hidden characters made visible.
-fn print_table(rows: &[Vec<String>]) {
-    let rows: Vec<Vec<String>> =
-        rows.iter().map(|row| row.iter().map(|cell| postern_trust::visible(cell)).collect()).collect();
-    let widths: Vec<usize> = (0..rows[0].len())
-        .map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(80))
-        .collect();
-    let line = |row: &Vec<String>| {
-        row.iter()
-            .zip(&widths)
-            .map(|(cell, width)| format!("{cell:width$}  "))
-            .collect::<String>()
-            .trim_end()
-            .to_owned()
-    };
-    say!("{}", rows.iter().map(line).collect::<Vec<_>>().join("\n"));
-}
-
-/// A JSON value as a table's cell.
-fn cell(value: &serde_json::Value) -> String {
-    match value {
-        serde_json::Value::Null => String::new(),
-        serde_json::Value::String(text) => text.clone(),
-        serde_json::Value::Array(values) => values.iter().map(cell).collect::<Vec<_>>().join(" "),
-        other => other.to_string(),
-    }
-}
-
-/// Prints objects as a JSON array, or these of their fields as a table.
-fn print_list(objects: &[serde_json::Value], fields: &[&str], json: bool, if_empty: &str) {
-    if json {
-        say!("{}", serde_json::json!(objects));
-    } else if objects.is_empty() {
-        say!("{if_empty}");
-    } else {
-        let heading = fields.iter().map(|field| field.to_uppercase()).collect();
-        print_table(
-            &[heading]
-                .into_iter()
-                .chain(objects.iter().map(|object| fields.iter().map(|field| cell(&object[field])).collect()))
-                .collect::<Vec<_>>(),
-        );
-    }
-}
-
 /// The server's errors never quote a request, so the program's name is added here.
 fn naming_program(error: anyhow::Error, program: &[String]) -> anyhow::Error {
     match program.first() {
-        Some(name) if error.to_string().starts_with("cannot start") => error.context(name.clone()),
+        Some(name) if error.to_string().starts_with("cannot start") => {
+            let hint = if name.contains(' ') { ". A line of shell goes after `-- sh -c`" } else { "" };
+            anyhow::anyhow!("{name}: {error}{hint}")
+        }
         _ => error,
     }
 }

@@ -3,40 +3,100 @@
 use crate::connection::Connection;
 use crate::paths::Paths;
 use crate::wire::Role;
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
+use postern_vt::input::Chord;
 use serde_json::{Value, json};
+use std::path::PathBuf;
 
 #[derive(Args)]
 pub struct Launch {
     /// Leave the focus where it is
     #[arg(long, short)]
     background: bool,
+    /// Start in this folder rather than the current one
+    #[arg(long, short, value_name = "DIR")]
+    cwd: Option<PathBuf>,
+    /// Keep the pane, with its text and exit code, after the program has ended
+    #[arg(long, short)]
+    keep: bool,
     /// The program; by default your shell
     #[arg(last = true, value_name = "CMD")]
     program: Vec<String>,
 }
 
 impl Launch {
-    fn open(self, mut connection: Connection, split: Option<&str>) -> Result<()> {
-        let params = json!({"command": super::on_our_path(&self.program), "cwd": super::here(), "background": self.background, "split": split});
+    /// `params` say where.
+    fn open(self, connect: impl FnOnce() -> Result<Connection>, mut params: Value) -> Result<()> {
+        let folder = |folder: PathBuf| {
+            let real = folder.canonicalize().ok().filter(|real| real.is_dir());
+            real.and_then(|real| real.into_os_string().into_string().ok())
+                .with_context(|| format!("{} is not a folder", folder.display()))
+        };
+        params["cwd"] = json!(self.cwd.map(folder).transpose()?.or_else(super::here));
+        params["command"] = json!(super::on_our_path(&self.program));
+        (params["background"], params["keep"]) = (self.background.into(), self.keep.into());
         let opened =
-            connection.call("pane/open", params).map_err(|error| super::naming_program(error, &self.program))?;
+            connect()?.call("pane/open", params).map_err(|error| super::naming_program(error, &self.program))?;
         say!("{}", opened["paneId"]);
         Ok(())
     }
 }
 
+/// One field's entries from every workspace, each after its workspace.
+fn list(connection: &mut Connection, field: &str) -> Result<Vec<(Value, Value)>> {
+    let mut entries = Vec::new();
+    for workspace in connection.call("workspace/list", json!({}))?.as_array_mut().into_iter().flatten() {
+        let about = json!({"name": workspace["name"], "active": workspace["active"]});
+        entries
+            .extend(workspace[field].as_array_mut().into_iter().flatten().map(|entry| (about.clone(), entry.take())));
+    }
+    Ok(entries)
+}
+
 #[derive(Subcommand)]
 pub enum TabCommand {
-    /// Open a tab in the current folder, starting the server if need be, and print its pane's id
-    New(Launch),
+    /// Open a tab, starting the server if need be, and print its pane's id
+    New {
+        /// Call the tab this, rather than after its program
+        #[arg(long, short)]
+        name: Option<String>,
+        /// Open it in this workspace, making that if need be
+        #[arg(long, short, value_name = "NAME")]
+        workspace: Option<String>,
+        #[command(flatten)]
+        launch: Launch,
+    },
+    /// List every workspace's tabs, with their panes
+    List {
+        #[arg(long)]
+        json: bool,
+    },
 }
 
 impl TabCommand {
     pub fn run(self, paths: &Paths) -> Result<()> {
-        let Self::New(launch) = self;
-        launch.open(Connection::open_or_start(paths, &Role::Command, None)?, None)
+        match self {
+            Self::New { name, workspace, launch } => launch.open(
+                || Connection::open_or_start(paths, &Role::Command, None),
+                json!({"name": name, "workspace": workspace}),
+            ),
+            Self::List { json } => {
+                let describe = |(workspace, tab): (Value, Value)| {
+                    let focused = workspace["active"] == true && tab["active"] == true;
+                    json!({"workspace": workspace["name"], "number": tab["number"], "name": tab["name"], "panes": tab["paneIds"], "focused": focused})
+                };
+                let tabs: Vec<Value> =
+                    list(&mut Connection::to_running(paths)?, "tabs")?.into_iter().map(describe).collect();
+                super::print_list(
+                    &tabs,
+                    &["workspace", "number", "name", "panes", "focused"],
+                    json,
+                    "There are no tabs.",
+                );
+                Ok(())
+            }
+        }
     }
 }
 
@@ -66,14 +126,18 @@ pub enum PaneCommand {
         #[arg(long)]
         history: bool,
     },
-    /// Type text into a pane
+    /// Type text into a pane, then press any keys, then Enter if asked
+    #[command(group = clap::ArgGroup::new("what").required(true).multiple(true))]
     Send {
         id: u32,
-        /// Press Enter after it
-        #[arg(long)]
+        /// Press Enter last
+        #[arg(long, group = "what")]
         enter: bool,
-        #[arg(allow_hyphen_values = true)]
-        text: String,
+        /// Press a key, such as C-c, Escape or Up; may be repeated
+        #[arg(long = "key", value_name = "KEY", group = "what", value_parser = key_name)]
+        keys: Vec<String>,
+        #[arg(allow_hyphen_values = true, group = "what")]
+        text: Option<String>,
     },
     /// Wait until a pane has a status, and print it
     Wait {
@@ -84,46 +148,62 @@ pub enum PaneCommand {
         /// Fail after this long
         #[arg(long, value_name = "SECONDS")]
         timeout: Option<f64>,
+        /// If the pane's program has ended, end with its exit code
+        #[arg(long)]
+        exit_code: bool,
     },
     /// Close a pane; from a pane, only one that the same program opened
     Close { id: u32 },
 }
 
+fn key_name(name: &str) -> Result<String, String> {
+    Chord::try_from(name.to_owned()).map(|_| name.into())
+}
+
 impl PaneCommand {
     pub fn run(self, paths: &Paths) -> Result<()> {
         let mut connection = Connection::to_running(paths)?;
+        let mut call = |method, params: Value| {
+            let pane = params["paneId"].clone();
+            connection.call(method, params).map_err(|error| match error.to_string().as_str() {
+                "paneId: no such pane" if !pane.is_null() => {
+                    anyhow::anyhow!("no such pane as {pane}; see `postern pane list`")
+                }
+                _ => error,
+            })
+        };
         match self {
             Self::Split { right, launch, .. } => {
-                return launch.open(connection, Some(if right { "right" } else { "down" }));
+                launch.open(|| Ok(connection), json!({"split": if right { "right" } else { "down" }}))?
             }
             Self::List { json } => {
-                let Value::Array(workspaces) = connection.call("workspace/list", json!({}))? else { return Ok(()) };
-                let panes: Vec<Value> = workspaces
-                    .iter()
-                    .filter_map(|workspace| workspace["panes"].as_array())
-                    .flatten()
-                    .cloned()
-                    .collect();
+                let panes: Vec<Value> = list(&mut connection, "panes")?.into_iter().map(|(_, pane)| pane).collect();
                 super::print_list(&panes, &["id", "tool", "status", "cwd", "title"], json, "There are no panes.");
             }
             Self::Read { id, history } => {
                 say!(
                     "{}",
-                    connection.call("pane/read", json!({"paneId": id, "history": history}))?["text"]
-                        .as_str()
-                        .unwrap_or_default()
+                    call("pane/read", json!({"paneId": id, "history": history}))?["text"].as_str().unwrap_or_default()
                 );
             }
-            Self::Send { id, enter, text } => {
-                drop(connection.call("terminal/send", json!({"paneId": id, "text": text, "submit": enter}))?)
+            Self::Send { id, enter, keys, text } => {
+                call(
+                    "terminal/send",
+                    json!({"paneId": id, "text": text, "keys": keys, "submit": enter, "wait": true}),
+                )?;
             }
-            Self::Wait { id, status, timeout } => {
-                let params = json!({"paneId": id, "status": status, "timeoutMs": timeout.map(|seconds| (seconds * 1000.0) as u32)});
-                let reached = super::cell(&connection.call("pane/wait", params)?["status"]);
+            Self::Wait { id, status, timeout, exit_code } => {
+                let timeout = timeout.map(|seconds| (seconds * 1000.0) as u32);
+                let result = call("pane/wait", json!({"paneId": id, "status": status, "timeoutMs": timeout}))?;
+                let reached = super::cell(&result["status"]);
                 ensure!(status.contains(&reached), "the pane's status is {reached}, and the wait is over");
                 say!("{reached}");
+                if exit_code && reached == "exited" {
+                    let code = result["exitCode"].as_i64().context("the pane was closed before its program ended")?;
+                    std::process::exit(code as i32);
+                }
             }
-            Self::Close { id } => drop(connection.call("pane/close", json!({"paneId": id}))?),
+            Self::Close { id } => drop(call("pane/close", json!({"paneId": id}))?),
         }
         Ok(())
     }

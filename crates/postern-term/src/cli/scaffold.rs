@@ -37,6 +37,9 @@ pub fn new(folder: &Path, python: bool) -> Result<()> {
     if python || !write_shipped(id, folder)? {
         write(if python { PYTHON } else { NODE }, folder, id)?;
     }
-    say!("Made {0}. Run it with `postern plugin dev {0}`, then find it in the palette.", folder.display());
+    let path = folder.to_string_lossy();
+    let is_plain = path.chars().all(|ch| ch.is_alphanumeric() || "/._-".contains(ch));
+    let word = if is_plain { path.to_string() } else { format!("'{}'", path.replace('\'', r"'\''")) };
+    say!("Made {path}. Run it with `postern plugin dev {word}`, then find it in the palette.");
     Ok(())
 }

@@ -45,6 +45,6 @@ pub fn call(name: &str, method: &str, params: Option<&str>, mut capabilities: Ve
     channel.hello(name, &capabilities, true)?;
     let result = channel.call(&Message::request(1, method, params));
     drop(channel);
-    say!("{}", result?);
+    Some(result?).filter(|result| !result.is_null()).iter().for_each(crate::cli::print_json);
     Ok(())
 }

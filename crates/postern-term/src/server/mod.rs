@@ -193,7 +193,7 @@ impl Server {
         self.children_ended.take();
         while let Some((pid, status)) = postern_os::children::reap() {
             match self.panes.with_pid(pid) {
-                Some(pane) => self.pane_ended(pane),
+                Some(pane) => self.pane_ended(pane, status),
                 None => self.process_ended(pid, status),
             }
         }

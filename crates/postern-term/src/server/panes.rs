@@ -15,8 +15,9 @@ use postern_vt::Size;
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::os::fd::OwnedFd;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 use std::rc::Rc;
 
 /// How long one pane's output is parsed before anything else gets its turn, and how long all panes' is.
@@ -277,9 +278,9 @@ impl Server {
     }
 
     /// What its program wrote last still counts, within reason: another process may be writing on.
-    pub(super) fn pane_ended(&mut self, pane: PaneId) {
+    pub(super) fn pane_ended(&mut self, pane: PaneId, status: ExitStatus) {
         (0..64).map_while(|_| self.read_pane(pane)).for_each(drop);
-        self.host.close_pane(pane);
+        self.host.pane_exited(pane, status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)));
     }
 
     pub(super) fn close_pane(&mut self, pane: PaneId) {

@@ -127,7 +127,7 @@ impl Server {
         }
         let Some(config) = self.report(store::config(&self.paths)) else { return false };
         self.config = Rc::new(config);
-        self.host.configure(|settings| settings.history_rows = self.config.history_rows());
+        self.host.configure(|settings| self.config.apply_to(settings));
         self.clients.iter_mut().for_each(|client| client.ui.set_config(self.config.clone()));
         true
     }

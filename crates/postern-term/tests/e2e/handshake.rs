@@ -140,6 +140,7 @@ fn always_and_never_are_saved_and_change_at_once() {
     assert_eq!((puppet.ask(HELLO), puppet.ask("ph;id=1,name=pest,caps=run")), (GRANTED.into(), DENIED.into()));
     world.run(&["grants", "revoke", "fuzzball:hello-fuzzball", "notify"]);
     assert_eq!(puppet.ask(QUERY), "pr;id=2,ok=1,granted=screen.read");
+    assert!(world.fails(&["grants", "revoke", "hello-fuzzball", "run"]).contains("does not hold that"));
     world.run(&["grants", "never", "fuzzball:hello-fuzzball"]);
     assert_eq!((puppet.ask(QUERY), puppet.ask(HELLO)), ("pr;id=2,ok=1,granted=".into(), DENIED.into()));
     world.run(&["grants", "revoke", "pest"]);

@@ -26,7 +26,14 @@ fn tmuxs_keys_do_what_they_do_in_tmux() {
         .send("n")
         .prefix("xy")
         .loses("right sub");
-    screen.prefix("&y").loses("2:bash").prefix("Nplay\r").sees(" play ").prefix("$\x15fun\r").sees(" fun ");
+    screen
+        .prefix("&y")
+        .loses("1:bash")
+        .sees("2:bash")
+        .prefix("Nplay\r")
+        .sees(" play ")
+        .prefix("$\x15fun\r")
+        .sees(" fun ");
     screen.prefix("smain\r").sees("0:build").prefix("wbuild\r").prefix(".").sees(" fun ").sees("1:build");
     screen.send("cat -v\r").sees("1:build").prefix("\x02").send("\r").sees("^B");
     assert_eq!(world.list(&["pane", "list"]).len(), 3);
@@ -181,4 +188,41 @@ fn a_shell_that_does_not_start_costs_no_pane() {
     world.run(&["stop"]);
     world.write(world.home().join("config.toml"), "shell = 'bash -l'");
     world.attach_with(&[], 160, 24).sees("the shell \"bash -l\" does not start").sees("1:bash");
+}
+
+#[test]
+fn a_script_runs_a_program_and_gets_its_text_and_exit_code() {
+    let (world, screen) = attached();
+    world.write("sub dir/file", "");
+    let job = ["--keep", "--name", "job", "--workspace", "ci", "--cwd", "sub dir", "--", "sh", "-c", "ls; exit 3"];
+    let pane = world.run(&[&["tab", "new"], &job[..]].concat());
+    screen.sees(" ci ").sees("0:job [exit 3]").sees("Enter closes");
+    let waited = world.output(&["pane", "wait", &pane, "--status", "exited", "--exit-code"]);
+    assert_eq!((waited.status.code(), world.run(&["pane", "read", &pane])), (Some(3), "file".into()));
+    assert_eq!(
+        world.list(&["tab", "list"])[1],
+        json!({"workspace": "ci", "number": 0, "name": "job", "panes": [2], "focused": true})
+    );
+    assert_eq!(world.list(&["pane", "list"])[1]["running"], false);
+    assert!(world.fails(&["pane", "send", &pane, "x"]).contains("has ended"));
+    screen.send("\r").sees(" main ");
+    world.tab("echo oops; exit 1");
+    screen.sees("pane 3: exited with code 1: oops");
+}
+
+#[test]
+fn a_script_presses_keys_and_returns_when_they_are_typed() {
+    let (world, _screen, mut puppet) = crate::with_puppet();
+    puppet.print("\x1b[?1h").drain();
+    world.run(&["pane", "send", "2", "--key", "C-c", "--key", "Up", "--key", "M-X", "--enter", "text"]);
+    assert_eq!(puppet.drain(), "text\x03\x1bOA\x1bX\r");
+    assert!(world.fails(&["pane", "send", "2", "--key", "Hyper-x"]).contains("is not a key"));
+}
+
+#[test]
+fn json_output_holds_no_hidden_character_and_keeps_its_value() {
+    let (world, name) = (world(), "a\u{9b}2J\u{202e}\u{e0041}b");
+    world.run(&["tab", "new", "--name", name]);
+    assert!(world.run(&["tab", "list", "--json"]).contains(r"a\u009b2J\u202e\udb40\udc41b"));
+    assert_eq!(world.list(&["tab", "list"])[0]["name"], name);
 }

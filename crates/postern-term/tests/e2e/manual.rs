@@ -78,15 +78,23 @@ fn the_list_of_capabilities_is_current() {
 
 #[test]
 fn the_list_of_keys_is_current() {
-    let rows = postern_ui::ACTIONS
-        .iter()
-        .map(|row| format!("{} | {} | `{}`", code(row.keys.iter().copied(), " "), row.title, row.name));
-    keep_table_current("docs/keys.md", "After the prefix | Does | Action", rows);
+    let rows = postern_ui::ACTIONS.iter().map(|row| {
+        format!(
+            "{} | {} | `{}` | {}",
+            code(row.keys.iter().copied(), " "),
+            row.title,
+            row.name,
+            code([row.in_tmux], "")
+        )
+    });
+    keep_table_current("docs/keys.md", "After the prefix | Does | Action | In tmux", rows);
 }
 
 #[test]
 fn the_manuals_config_is_valid() {
     let page = std::fs::read_to_string(in_repository("docs/config.md")).unwrap();
     let example = page.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
-    assert_eq!(postern_ui::Config::parse(example).map(|config| config.history_rows()), Ok(50_000));
+    let mut settings = postern_core::Settings::default();
+    postern_ui::Config::parse(example).unwrap().apply_to(&mut settings);
+    assert_eq!((settings.history_rows, settings.first_tab, settings.renumber_tabs), (50_000, 1, true));
 }

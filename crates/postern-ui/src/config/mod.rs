@@ -1,13 +1,13 @@
 //! `config.toml`.
 
 mod actions;
-mod chord;
 
 pub(crate) use actions::Action;
 pub use actions::{ACTIONS, ActionRow};
-pub(crate) use chord::Chord;
 
+use postern_core::Settings;
 use postern_plugin::without_bom;
+use postern_vt::input::Chord;
 use ratatui::style::Color;
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -25,6 +25,8 @@ pub struct Config {
     #[serde(deserialize_with = "one_or_many")]
     pub shell: Vec<String>,
     history: History,
+    first_tab: u8,
+    renumber_tabs: bool,
     pub(crate) mouse: bool,
     pub(crate) colors: Colors,
     /// After the prefix, and without it. Parsing adds the defaults to the first.
@@ -37,7 +39,7 @@ pub struct Config {
 struct Version;
 
 #[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(try_from = "usize")]
+#[serde(try_from = "i64")]
 struct History(usize);
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -69,6 +71,8 @@ impl Default for Config {
             prefix: chord("C-b"),
             shell: Vec::new(),
             history: History(10_000),
+            first_tab: 0,
+            renumber_tabs: false,
             mouse: true,
             colors: Colors::default(),
             keys: keys.collect(),
@@ -90,8 +94,10 @@ impl Config {
         Ok(config)
     }
 
-    pub fn history_rows(&self) -> usize {
-        self.history.0
+    /// Gives the host the settings that are its own.
+    pub fn apply_to(&self, settings: &mut Settings) {
+        (settings.history_rows, settings.first_tab) = (self.history.0, self.first_tab.into());
+        settings.renumber_tabs = self.renumber_tabs;
     }
 
     /// The keys that run an action now, as the user would type them.
@@ -127,11 +133,15 @@ impl TryFrom<u32> for Version {
     }
 }
 
-impl TryFrom<usize> for History {
+impl TryFrom<i64> for History {
     type Error = &'static str;
 
-    fn try_from(rows: usize) -> Result<Self, Self::Error> {
-        if rows <= HISTORY_LIMIT { Ok(Self(rows)) } else { Err("history is at most 10000000 lines") }
+    fn try_from(rows: i64) -> Result<Self, Self::Error> {
+        rows.try_into()
+            .ok()
+            .filter(|rows| *rows <= HISTORY_LIMIT)
+            .map(Self)
+            .ok_or("history is from 0 to 10000000 lines")
     }
 }
 

@@ -6,7 +6,7 @@ use crate::theme::{BOLD, PLAIN, Theme};
 use postern_core::{Host, Prompt, Question, Verdict};
 use postern_plugin::manifest::Runtime;
 use postern_plugin::tree::Tone;
-use postern_trust::{Answer, Asker, Capability, Caps, Origin, Request, cut, visible};
+use postern_trust::{Answer, Asker, Capability, Caps, Origin, Request, counted, cut, visible};
 use ratatui::style::{Color, Style};
 use ratatui::text::{Line, Span};
 
@@ -165,7 +165,7 @@ fn send_to(sender: &str, prompt: &Prompt, theme: &Theme, width: usize) -> Lines 
     let (count, characters) = (prompt.text.lines().count(), prompt.text.chars().count());
     lines.extend(field(
         "Text",
-        &format!("{count} line{}, {characters} characters", if count == 1 { "" } else { "s" }),
+        &format!("{}, {}", counted(count, "line"), counted(characters, "character")),
         PLAIN,
         theme,
         width,

@@ -42,6 +42,7 @@ impl Ui {
             }
             Action::Scroll | Action::PageUp | Action::Search => return self.start_copy_mode(host, pane, &action),
             Action::Paste => return self.paste(host, &self.last_copy.replace('\n', "\r")),
+            Action::SendPrefix => return self.unbound_key(host, &self.config.prefix.into()),
             Action::Attention => return self.go_to_attention(host),
             Action::FocusPanel if host.panel().is_none() => {
                 return host.notify(

@@ -6,12 +6,12 @@ mod mouse;
 pub(crate) use mouse::Gesture;
 
 use crate::Ui;
-use crate::config::{ACTIONS, Action, Chord};
+use crate::config::{ACTIONS, Action};
 use crate::output::Features;
-use postern_core::{Command, Host};
+use postern_core::{Command, Host, Tab};
 use postern_plugin::tree::Tone;
 use postern_trust::{PaneId, Time};
-use postern_vt::input::{Code, Input, Key, Phase, Report, encode_key, encode_paste};
+use postern_vt::input::{Chord, Code, Input, Key, Phase, Report, encode_key, encode_paste};
 
 /// How long after an arrow key another works without the prefix.
 const REPEAT: Time = Time::from_millis(500);
@@ -116,6 +116,9 @@ impl Ui {
         match self.focused_pane(host) {
             _ if self.panel.focused => self.panel_key(host, key),
             Some(pane) if self.copy_modes.contains_key(&pane) => self.copy_key(host, pane, key),
+            Some(pane) if key.code == Code::Enter && host.pane(pane).is_some_and(|pane| pane.exit_code().is_some()) => {
+                host.close_pane(pane)
+            }
             _ => self.send_key(host, key),
         }
     }
@@ -126,19 +129,19 @@ impl Ui {
         held.retain(|(code, _)| *code != key.code);
         held.drain(..held.len().saturating_sub(HELD_LIMIT));
         held.push((key.code, pane));
-        send(host, pane, |modes| encode_key(key, modes));
+        type_in(host, pane, |modes| encode_key(key, modes));
     }
 
     fn release(&mut self, host: &mut Host, key: &Key) {
         if let Some((_, pane)) = self.keyboard.held.extract_if(.., |(code, _)| *code == key.code).next() {
-            send(host, pane, |modes| encode_key(key, modes));
+            type_in(host, pane, |modes| encode_key(key, modes));
         }
     }
 
     pub(crate) fn paste(&mut self, host: &mut Host, text: &str) {
         self.typing.note(host.now());
         if let Some(pane) = self.pane_with_keyboard(host) {
-            return send(host, pane, |modes| encode_paste(text, modes));
+            return type_in(host, pane, |modes| encode_paste(text, modes));
         }
         self.stale = true;
         if !self.overlays.is_empty() {
@@ -150,6 +153,12 @@ impl Ui {
             self.paste(host, text);
         }
     }
+}
+
+/// To the pane, or in a synchronized tab to all its panes.
+fn type_in(host: &mut Host, pane: PaneId, encode: impl Fn(&postern_vt::Modes) -> Vec<u8>) {
+    let all = host.tab_of(pane).filter(|tab| tab.synchronized).map_or(vec![pane], Tab::panes);
+    all.into_iter().for_each(|pane| send(host, pane, &encode));
 }
 
 fn send(host: &mut Host, pane: PaneId, encode: impl FnOnce(&postern_vt::Modes) -> Vec<u8>) {

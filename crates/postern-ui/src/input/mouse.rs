@@ -14,10 +14,14 @@ use ratatui::layout::{Position, Rect};
 
 const DOUBLE_CLICK: Time = Time::from_millis(400);
 const WHEEL_LINES: isize = 3;
+/// How often a selection that is held at a pane's edge scrolls.
+const EDGE_SCROLL: Time = Time::from_millis(50);
 
 #[derive(Default)]
 pub(crate) struct Gesture {
     drag: Option<Drag>,
+    /// The pointer, while it holds a selection at an edge, and when that next scrolls.
+    pub at_edge: Option<(Mouse, Time)>,
     /// False for the click that gives a pane the focus, which should do no more than that.
     follows_link: bool,
     /// Where and when the last click was, and how many came in a row.
@@ -44,8 +48,9 @@ fn forward(host: &mut Host, pane: PaneId, area: Rect, mouse: Mouse) {
 }
 
 impl Ui {
-    pub(super) fn mouse(&mut self, host: &mut Host, mouse: Mouse) {
+    pub(crate) fn mouse(&mut self, host: &mut Host, mouse: Mouse) {
         let at = Position::new(mouse.x, mouse.y);
+        self.gesture.at_edge = None;
         if let Some(drag) = self.gesture.drag.take().filter(|_| mouse.action != MouseAction::Press) {
             self.gesture.drag = Some(drag).filter(|_| mouse.action == MouseAction::Move);
             return self.drag(host, drag, mouse);
@@ -93,7 +98,7 @@ impl Ui {
     }
 
     fn active_tab(&self, host: &Host) -> usize {
-        self.workspace.and_then(|id| host.workspace(id)).map_or(0, |workspace| workspace.active())
+        self.workspace.and_then(|id| host.workspace(id)).map_or(0, |workspace| host.tab_number(workspace.tab()))
     }
 
     fn count_click(&mut self, mouse: Mouse, now: Time) -> u8 {
@@ -180,7 +185,9 @@ impl Ui {
                     copy.select_at(from, Unit::Cell);
                 }
                 // Dragging along the top or past the bottom scrolls.
-                copy.scroll(isize::from(mouse.y >= area.bottom()) - isize::from(mouse.y <= area.y && from.y > 0));
+                let moved =
+                    copy.scroll(isize::from(mouse.y >= area.bottom()) - isize::from(mouse.y <= area.y && from.y > 0));
+                self.gesture.at_edge = moved.then_some((mouse, host.now() + EDGE_SCROLL));
                 copy.extend_to(within(area, mouse));
                 self.gesture.drag = Some(Drag::Text { pane, area, from, selecting: true });
             }

@@ -33,7 +33,7 @@ fn allowances<'a>(host: &'a Host, key: &GrantKey) -> Vec<(String, &'a Allowance)
         let mut tabs = host
             .workspaces()
             .iter()
-            .flat_map(|workspace| workspace.tabs.iter().enumerate().map(move |(index, tab)| (workspace, index, tab)));
+            .flat_map(|workspace| workspace.tabs.iter().map(move |tab| (workspace, host.tab_number(tab), tab)));
         let tab = tabs
             .find(|(.., tab)| Some(tab.id) == grant.tab)
             .map(|(workspace, index, _)| format!(" in tab {index} of {}", workspace.name));

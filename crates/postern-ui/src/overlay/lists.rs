@@ -32,6 +32,7 @@ impl Ui {
             Entry::new(row.title, self.config.keys_for(row.name).join(", "), |ui, host| {
                 ui.act(host, row.action.clone())
             })
+            .also_called([row.name, row.in_tmux])
         });
         Overlay::Picker(Picker::new(
             "Commands",
@@ -49,10 +50,11 @@ impl Ui {
 
     pub(crate) fn help(&self) -> Overlay {
         let entry = |row: &'static _| {
-            let crate::config::ActionRow { name, title, action, .. } = row;
+            let crate::config::ActionRow { name, title, action, in_tmux, .. } = row;
             Entry::new(format!("{} {title}", pad(&self.config.keys_for(name).join(", "), 16)), *name, |ui, host| {
                 ui.act(host, action.clone())
             })
+            .also_called([name, in_tmux])
         };
         let footer = format!("{0} twice sends {0} · type to filter · Esc close", self.config.prefix);
         Overlay::Picker(Picker::new("Help", ACTIONS.iter().map(entry).collect()).with_footer(footer))
@@ -61,12 +63,17 @@ impl Ui {
     pub(crate) fn pane_picker(&self, host: &Host) -> Overlay {
         let (mut entries, mut current) = (Vec::new(), 0);
         for workspace in host.workspaces() {
-            for (index, tab) in workspace.tabs.iter().enumerate() {
+            for tab in &workspace.tabs {
                 for pane in tab.panes().into_iter().filter_map(|pane| host.pane(pane)) {
                     let id = pane.place.pane;
                     current = if Some(id) == self.focused_pane(host) { entries.len() } else { current };
-                    let text =
-                        format!("{} {index}:{}  {}", workspace.name, host.tab_name(tab), pane.folder().display());
+                    let text = format!(
+                        "{} {}:{}  {}",
+                        workspace.name,
+                        host.tab_number(tab),
+                        host.tab_name(tab),
+                        pane.folder().display()
+                    );
                     let status =
                         if pane.status() == Status::Shell { describe(pane.attention()) } else { pane.status().name() };
                     entries.push(Entry::new(
@@ -86,7 +93,7 @@ impl Ui {
             let attention = workspace.tabs.iter().map(|tab| host.tab_attention(tab)).max().map_or("", describe);
             Entry::new(
                 &workspace.name,
-                format!("{attention}  {count} tab{}", if count == 1 { "" } else { "s" }),
+                format!("{attention}  {}", postern_trust::counted(count, "tab")),
                 move |_, host| host.set_front(id),
             )
         };

@@ -20,6 +20,8 @@ pub(crate) struct Entry {
     text: String,
     /// Shown at the right, and matched too.
     note: String,
+    /// Matched, and not shown.
+    other_names: [&'static str; 2],
     deed: Option<Deed>,
 }
 
@@ -29,7 +31,11 @@ impl Entry {
         note: impl Into<String>,
         deed: impl FnOnce(&mut Ui, &mut Host) + 'static,
     ) -> Self {
-        Self { text: text.into(), note: note.into(), deed: Some(Box::new(deed)) }
+        Self { text: text.into(), note: note.into(), other_names: [""; 2], deed: Some(Box::new(deed)) }
+    }
+
+    pub fn also_called(self, other_names: [&'static str; 2]) -> Self {
+        Self { other_names, ..self }
     }
 }
 
@@ -104,15 +110,18 @@ impl Picker {
     }
 
     fn filter(&mut self) {
-        let pattern = Pattern::parse(&self.query.text(), CaseMatching::Smart, Normalization::Smart);
+        let query = self.query.text();
+        let pattern = Pattern::parse(&query, CaseMatching::Smart, Normalization::Smart);
         let (mut matcher, mut scratch) = (Matcher::default(), Vec::new());
         let score = |(index, entry): (usize, &Entry)| {
             let text = format!("{} {}", postern_trust::cut(&entry.text, 300), entry.note);
-            Some((std::cmp::Reverse(pattern.score(Utf32Str::new(&text, &mut scratch), &mut matcher)?), index))
+            let names = entry.other_names.into_iter().filter(|name| !name.is_empty()).chain([&*text]);
+            let best = names.filter_map(|name| pattern.score(Utf32Str::new(name, &mut scratch), &mut matcher)).max()?;
+            Some((query.is_empty() || !entry.other_names.contains(&&*query), std::cmp::Reverse(best), index))
         };
         let mut scored: Vec<_> = self.entries.iter().enumerate().filter_map(score).collect();
         scored.sort_unstable();
-        (self.matches, self.selected) = (scored.into_iter().map(|(_, index)| index).collect(), 0);
+        (self.matches, self.selected) = (scored.into_iter().map(|(.., index)| index).collect(), 0);
     }
 
     pub fn draw(&mut self, screen: Rect, frame: &mut Frame, theme: &Theme) {
@@ -146,6 +155,10 @@ impl Picker {
                 let line =
                     Line::from(vec![Span::styled(text, if chosen { filled(theme.accent) } else { PLAIN }), note]);
                 buffer.set_line(inside.x - 1, y, &line, inside.width + 2);
+            }
+            if self.matches.is_empty() {
+                let text = if self.entries.is_empty() { "Nothing yet." } else { "Nothing matches. Esc closes this." };
+                buffer.set_string(inside.x, self.list_area.y, fit(text, width), theme.muted());
             }
             let hidden = self.matches.len().saturating_sub(self.top + usize::from(self.list_area.height));
             draw_footer(

@@ -3,11 +3,13 @@
 //! Keys are held in the kitty keyboard protocol's terms, the richest of the three encodings, so nothing that a
 //! program can ask for is lost on the way.
 
+mod chord;
 mod decode;
 mod encode;
 mod key;
 mod sequence;
 
+pub use chord::Chord;
 pub use decode::{Decoder, PASTE_LIMIT};
 pub use encode::{encode_key, encode_mouse, encode_paste};
 pub use key::{Code, Key, Mods, Phase};

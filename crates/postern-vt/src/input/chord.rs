@@ -1,10 +1,10 @@
 //! Keys as tmux writes them: `C-b`, `M-Left`, `%`.
 
-use postern_vt::input::{Code, Key, Mods};
+use super::{Code, Key, Mods};
 use serde::Deserialize;
 use std::fmt;
 
-const NAMES: [(&str, Code); 15] = [
+const NAMES: [(&str, Code); 23] = [
     ("Space", Code::Char(' ')),
     ("Enter", Code::Enter),
     ("Tab", Code::Tab),
@@ -20,13 +20,29 @@ const NAMES: [(&str, Code); 15] = [
     ("Delete", Code::Delete),
     ("PageUp", Code::PageUp),
     ("PageDown", Code::PageDown),
+    // tmux's other spellings.
+    ("BSpace", Code::Backspace),
+    ("Esc", Code::Escape),
+    ("IC", Code::Insert),
+    ("DC", Code::Delete),
+    ("PPage", Code::PageUp),
+    ("NPage", Code::PageDown),
+    ("PgUp", Code::PageUp),
+    ("PgDn", Code::PageDown),
 ];
 const MODIFIERS: [(&str, &str, Mods); 3] =
     [("C", "Ctrl", Mods::CTRL), ("M", "Alt", Mods::ALT), ("S", "Shift", Mods::SHIFT)];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
-pub(crate) struct Chord(Code, Mods);
+pub struct Chord(Code, Mods);
+
+impl From<Chord> for Key {
+    fn from(Chord(code, mods): Chord) -> Self {
+        let key = if let Code::Char(ch) = code { Self::typing(ch) } else { Self::new(code, Mods::NONE) };
+        Self { mods: key.mods.with(mods), ..key }
+    }
+}
 
 impl From<&Key> for Chord {
     fn from(key: &Key) -> Self {
