@@ -3,12 +3,25 @@
 use crate::manifest::{Access, Manifest, Runtime};
 use postern_trust::Caps;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Registry {
     pub plugins: BTreeMap<String, Consent>,
+    /// Every path that a plugin was ever given to write. The symlinks that it left there outlast it.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub once_writable: BTreeSet<String>,
+}
+
+impl Registry {
+    /// Adds what the plugins can write now to [`Registry::once_writable`].
+    pub fn note_writable(&mut self) {
+        let writes =
+            self.plugins.values().flat_map(|consent| consent.sandbox.write.iter().chain(&consent.allowed.write));
+        self.once_writable.extend(writes.cloned());
+    }
 }
 
 /// A plugin runs only while this covers its manifest, so changing its files gains it nothing.

@@ -70,7 +70,7 @@ fn a_wrong_node_rejects_the_tree_without_quoting_it() {
         (json!({"type": "MARK"}), "tree.type: expected a known type of node"),
         (json!({"type": "button", "id": 1, "label": "x"}), "button.id: expected a string"),
         (json!({"type": "badge", "text": "x", "tone": "MARK"}), "badge.tone: expected one of its known values"),
-        (json!({"type": "column", "children": [null]}), "children: expected an object"),
+        (json!({"type": "column", "children": [null]}), "children[0]: expected an object"),
     ] {
         assert_eq!(tree::parse(&node).unwrap_err().message, message);
     }

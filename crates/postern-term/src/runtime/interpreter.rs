@@ -20,16 +20,22 @@ pub(super) struct Interpreter {
     pub files: Vec<PathBuf>,
 }
 
-/// An executable has one if its first line names it.
-pub(super) fn for_plugin(runtime: Runtime, main: File) -> Result<Option<Interpreter>> {
+/// The first line of a script, as it is saved. Empty for any other file.
+pub(super) fn shebang(main: File) -> Result<String> {
     let mut head = Vec::new();
     main.take(200).read_to_end(&mut head)?;
     let head = String::from_utf8_lossy(&head);
-    let shebang = head
-        .strip_prefix("#!")
-        .and_then(|rest| rest.lines().next())
-        .filter(|_| runtime == Runtime::Executable)
-        .unwrap_or_default();
+    Ok(head
+        .split('\n')
+        .next()
+        .filter(|line| postern_plugin::without_bom(line).starts_with("#!"))
+        .unwrap_or_default()
+        .into())
+}
+
+/// An executable has one if its first line names it.
+pub(super) fn for_plugin(runtime: Runtime, shebang: &str) -> Result<Option<Interpreter>> {
+    let shebang = if runtime == Runtime::Executable { shebang } else { "" };
     if runtime == Runtime::Node || shebang.contains("env node") {
         find("node", &["-p", "process.execPath"]).map(Some)
     } else if runtime == Runtime::Python || shebang.contains("env python") {

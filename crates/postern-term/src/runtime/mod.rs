@@ -62,15 +62,22 @@ pub fn prepare(
         return Ok(Prepared::Wasm(file));
     }
     let (main, mode) = (dir.join(&manifest.main), file.metadata()?.permissions().mode());
-    let interpreter = interpreter::for_plugin(manifest.runtime, file)?;
+    let shebang = interpreter::shebang(file)?;
+    let interpreter = interpreter::for_plugin(manifest.runtime, &shebang)?;
+    // Node and Python read a file with a byte-order mark or CRLF, but the kernel does not.
+    let interpreted =
+        manifest.runtime != Runtime::Executable || shebang.starts_with('\u{feff}') || shebang.ends_with('\r');
     let mut command = match &interpreter {
-        Some(interpreter) if manifest.runtime != Runtime::Executable => Command::new(&interpreter.program),
+        Some(interpreter) if interpreted => Command::new(&interpreter.program),
+        None if interpreted => {
+            anyhow::bail!("its main file has CRLF line ends or a byte-order mark; save it with neither")
+        }
         _ if mode & 0o111 == 0 => {
             anyhow::bail!("its main file is not executable; run chmod +x on it and install it again")
         }
         _ => Command::new(&main),
     };
-    command.args((manifest.runtime != Runtime::Executable).then_some(&main)).current_dir(dir);
+    command.args(interpreted.then_some(&main)).current_dir(dir);
     let inherited_path =
         std::env::var_os("PATH").filter(|_| confined_to.is_none()).unwrap_or("/usr/local/bin:/usr/bin:/bin".into());
     let runtime_folder = interpreter.as_ref().and_then(|interpreter| interpreter.program.parent()).map(Path::to_owned);
@@ -85,7 +92,7 @@ pub fn prepare(
             .envs(HARMLESS_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
             .env("TMPDIR", temporary);
         let runtime = interpreter.map(|interpreter| interpreter.files).unwrap_or_default();
-        Confinement::new(&policy(dir, data_dir, runtime, access, paths))
+        Confinement::new(&policy(dir, data_dir, runtime, access, paths)?)
             .context("cannot confine it")?
             .apply_to(&mut command);
     }
@@ -100,11 +107,11 @@ pub fn prepare(
     Ok(Prepared::Process(Box::new(command)))
 }
 
-fn policy(dir: &Path, data_dir: &Path, runtime: Vec<PathBuf>, access: &Access, paths: &Paths) -> Policy {
+fn policy(dir: &Path, data_dir: &Path, runtime: Vec<PathBuf>, access: &Access, paths: &Paths) -> Result<Policy> {
     let expand = |path: &String| Access::expand(path, &paths::home());
     let (own, linked) =
         if dir.starts_with(paths.plugins()) { (vec![dir.into()], None) } else { (Vec::new(), Some(dir.into())) };
-    Policy {
+    Ok(Policy {
         own_read: own,
         own_write: vec![data_dir.into()],
         read: access.read.iter().map(expand).chain(runtime).chain(linked).collect(),
@@ -113,8 +120,9 @@ fn policy(dir: &Path, data_dir: &Path, runtime: Vec<PathBuf>, access: &Access, p
             .into_iter()
             .chain(std::env::current_exe())
             .collect(),
+        changeable: crate::store::plugins::changeable(paths)?,
         network: access.network,
-    }
+    })
 }
 
 /// A process is killed when the calling thread ends, and the caller reaps it. `wasm_ended` is told why a WebAssembly

@@ -4,12 +4,12 @@ use super::{explained, load, lock, save};
 use crate::paths::{Paths, make_private};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use postern_os::files::{exchange, open_beneath};
-use postern_plugin::manifest::{FILE_NAMES, Manifest, is_valid_id};
+use postern_plugin::manifest::{Access, FILE_NAMES, Manifest, is_valid_id};
 use postern_plugin::registry::{Installed, PluginChange, Registry};
 use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const MANIFEST_LIMIT: u64 = 2 << 20;
 
@@ -58,9 +58,18 @@ pub fn change(paths: &Paths, change: Option<&PluginChange>) -> Result<Vec<Instal
         .collect())
 }
 
+/// The folders in which a symlink may be a confined plugin's.
+pub fn changeable(paths: &Paths) -> Result<Vec<PathBuf>> {
+    let mut registry: Registry = load(&paths.registry_file())?;
+    registry.note_writable();
+    let given = registry.once_writable.iter().map(|path| Access::expand(path, &crate::paths::home()));
+    Ok(given.chain([paths.plugin_data("")]).collect())
+}
+
 fn apply(paths: &Paths, registry: &mut Registry, change: &PluginChange) -> Result<()> {
     let (id, folder) = (change.id(), paths.plugins().join(change.id()));
     let listed = is_valid_id(id) || !id.is_empty() && !id.starts_with('.') && !id.contains('/') && folder.is_dir();
+    registry.note_writable();
     let old = registry.plugins.remove(id);
     match change {
         PluginChange::Accept { consent, .. } if is_valid_id(id) => {

@@ -30,6 +30,8 @@ doors = {
     'truncate': lambda: os.close(os.open(HOME + '/private/spare', os.O_RDONLY | os.O_TRUNC)),
     'chmod': lambda: os.chmod(HOME + '/private/secret', 0o644),
     'times': lambda: os.utime(HOME + '/private/secret'),
+    'own-chmod': lambda: os.fchmod(os.open('main.py', os.O_RDONLY), 0o644),
+    'link-chmod': lambda: (os.path.islink(data + '/link') or os.symlink(os.getcwd() + '/main.py', data + '/link'), os.chmod(data + '/link', 0o644)),
     'grants': lambda: open(STATE + '/plugins.json').read(),
     'state-write': lambda: open(STATE + '/planted', 'w'),
     'proc': lambda: open(f'/proc/{VICTIM}/environ').read(),
@@ -86,8 +88,8 @@ fn each_door_is_shut_by_default_and_opens_only_as_granted() {
     world.logs("probe", "tiocsti 1\n");
     for (allow, opened) in [
         (&["--read", "private"][..], "read list child-read"),
-        (&["--write", "."], "read list child-read write"),
-        (&["--network"], "read list child-read write tcp udp"),
+        (&["--write", "."], "read list child-read write chmod times"),
+        (&["--network"], "read list child-read write chmod times tcp udp"),
         (&["--reset"], ""),
     ] {
         world.run(&[&["plugin", "allow", "probe"], allow].concat());
@@ -108,10 +110,10 @@ fn each_door_is_shut_by_default_and_opens_only_as_granted() {
         card.contains("• Read /\n") && card.contains("Read and change ~/private") && card.contains("Use the network"),
         "{card}"
     );
-    assert_eq!(open_doors(&world), "own-read data child read list child-read write tcp udp");
+    assert_eq!(open_doors(&world), "own-read data child read list child-read write chmod times tcp udp");
     // With full access the same probe gets through, so each refusal above was the sandbox's.
     world.run(&["plugin", "install", "--yes", "--full-access", &folder]);
-    let all = "own-read data child own-write read list child-read write truncate chmod times grants state-write proc signal tty unix unix-pair tcp udp";
+    let all = "own-read data child own-write read list child-read write truncate chmod times own-chmod link-chmod grants state-write proc signal tty unix unix-pair tcp udp";
     assert!(open_doors(&world).starts_with(all));
 }
 
@@ -161,4 +163,43 @@ fn a_runtime_behind_a_version_managers_shim_works() {
     world.install("demo", json!({}), "def go():\n import ssl, sqlite3, multiprocessing, asyncio\n asyncio.run(asyncio.sleep(0))\n call('ui/notify', message=sys.prefix[-11:])");
     go(&world, "demo");
     screen.sees("demo: .versions/3");
+}
+
+#[test]
+fn files_are_copied_with_their_modes_and_times_where_a_plugin_may_write() {
+    let (world, _screen) = attached();
+    let code = "import shutil, subprocess
+def go():
+    os.chdir(os.environ['AGENTTY_PLUGIN_DATA'])
+    open('a', 'w').close(); os.chmod('a', 0o6751); os.utime('a', (5, 7)); shutil.copy2('a', 'b')
+    subprocess.run('cp -p b c && touch d && chmod 600 d && ln -s c e && touch -h e', shell=True, check=True)
+    log([(oct(os.stat(name).st_mode), os.stat(name).st_mtime == 7) for name in 'bcd'])";
+    world.install("in-python", json!({}), code);
+    go(&world, "in-python");
+    world.logs("in-python", "[('0o100751', True), ('0o100751', True), ('0o100600', False)]");
+    let copy = "const fs = require('fs'), data = process.env.AGENTTY_PLUGIN_DATA;
+                fs.copyFileSync(__filename, data + '/a'); fs.cpSync(__dirname, data + '/b', {recursive: true}); console.error('copied')";
+    world.write("src/in-node/main.js", copy);
+    world.install("in-node", json!({"runtime": "node", "main": "main.js", "activationEvents": ["onStartup"]}), "");
+    world.logs("in-node", "  copied");
+}
+
+#[test]
+fn a_link_that_a_plugin_may_have_left_leads_no_later_grant_and_the_users_own_does() {
+    let (world, _screen) = attached();
+    ["private/file", "synced/file", "shared/file"].iter().for_each(|name| drop(world.write(name, name)));
+    world.install("earlier", json!({"sandbox": {"write": ["~/shared"]}}), "");
+    for (target, link) in [("../private", "shared/inner"), ("shared/inner", "by-way-of-it"), ("synced", "notes")] {
+        std::os::unix::fs::symlink(target, world.path(link)).unwrap();
+    }
+    world.run(&["plugin", "uninstall", "earlier"]);
+    let code = "def go(): log([name for name in ['private', 'synced'] if os.system(f'cat $HOME/{name}/file >/dev/null 2>&1') == 0])";
+    world.install("later", json!({"sandbox": {"read": ["~/shared/inner", "~/by-way-of-it", "~/notes"]}}), code);
+    go(&world, "later");
+    assert!(world.logs("later", "]").contains("['synced']"));
+    assert!(
+        world
+            .fails(&["plugin", "allow", "later", "--read", "by-way-of-it"])
+            .contains("a link that a plugin may have made")
+    );
 }

@@ -3,12 +3,16 @@
 //! Landlock decides which files it may touch. Seccomp closes what Landlock does not see: sockets, changes to files'
 //! modes and times, tty ioctls, io_uring, and every system call that we have not listed. Children inherit both.
 
+mod attributes;
 mod paths;
 mod syscalls;
 
+pub use paths::resolve;
+
 use seccompiler::BpfProgram;
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
@@ -24,13 +28,17 @@ pub struct Policy {
     pub write: Vec<PathBuf>,
     /// Left out of `read` and `write`, even where those name a folder above them.
     pub protected: Vec<PathBuf>,
+    /// Where this or any plugin can write, or once could. A symlink there may be a plugin's, and is not followed.
+    pub changeable: Vec<PathBuf>,
     pub network: bool,
 }
 
 /// Built ahead of the fork, after which nothing may allocate.
 pub struct Confinement {
     ruleset: OwnedFd,
-    filters: [BpfProgram; 2],
+    filters: syscalls::Filters,
+    /// Carries the seccomp listener from the new process to the thread that serves it.
+    to_server: UnixStream,
 }
 
 fn landlock_abi() -> i64 {
@@ -55,7 +63,15 @@ impl Confinement {
     pub fn new(policy: &Policy) -> io::Result<Self> {
         let abi = support().map_err(io::Error::other)?;
         let filters = syscalls::filters(policy.network, abi).map_err(io::Error::other)?;
-        Ok(Self { ruleset: paths::ruleset(policy)?, filters })
+        let ((ruleset, writable), (to_server, from_child)) = (paths::ruleset(policy)?, UnixStream::pair()?);
+        std::thread::Builder::new().name("attributes".into()).spawn(move || {
+            let mut listener = None;
+            // Our signal handlers restart the call. If it fails, the plugin's calls fail too.
+            let _ = crate::socket::receive(&from_child, &mut [0], &mut listener);
+            drop(from_child);
+            listener.inspect(|listener| attributes::serve(listener, &writable));
+        })?;
+        Ok(Self { ruleset, filters, to_server })
     }
 
     /// If any part cannot be applied, the program does not start.
@@ -68,7 +84,9 @@ impl Confinement {
             };
             if refused
                 || !drop_capabilities()
-                || self.filters.iter().any(|filter| seccompiler::apply_filter(filter).is_err())
+                || !hand_over(&self.filters.hand_over, &self.to_server)
+                    && seccompiler::apply_filter(&self.filters.or_refuse).is_err()
+                || self.filters.rest.iter().any(|filter| seccompiler::apply_filter(filter).is_err())
             {
                 return Err(io::Error::last_os_error());
             }
@@ -76,6 +94,23 @@ impl Confinement {
         };
         // SAFETY: the closure makes only system calls, and allocates nothing.
         unsafe { command.pre_exec(confine) };
+    }
+}
+
+/// A process has at most one listener, and in some containers that place is taken.
+fn hand_over(filter: &BpfProgram, to_server: &UnixStream) -> bool {
+    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_ptr().cast_mut().cast() };
+    // SAFETY: the kernel only reads the program, whose steps are laid out as its own. The descriptor that it returns
+    // stays open until the exec, which closes it.
+    unsafe {
+        let listener = libc::syscall(
+            libc::SYS_seccomp,
+            libc::SECCOMP_SET_MODE_FILTER,
+            libc::SECCOMP_FILTER_FLAG_NEW_LISTENER,
+            &program,
+        );
+        listener >= 0
+            && crate::socket::send_with_descriptor(to_server, &[0], BorrowedFd::borrow_raw(listener as i32)).is_ok()
     }
 }
 

@@ -2,8 +2,9 @@
 //!
 //! One filter lists what is known; anything else fails with `ENOSYS`, as on an older kernel, so libraries fall back.
 //! That covers io_uring, `clone3`, `openat2`, ptrace, namespaces, keyrings, System V IPC and all future calls.
-//! A second filter refuses some known calls, or some of their arguments, with `EPERM`.
+//! Others refuse some known calls, or some of their arguments, and hand a few to [`super::attributes`].
 
+use super::attributes;
 use libc::*;
 use seccompiler::SeccompCmpOp::{self, Eq, MaskedEq, Ne};
 use seccompiler::{
@@ -46,12 +47,18 @@ const ALLOWED: &[c_long] = &[
     SYS_recvmsg, SYS_sendmmsg, SYS_recvmmsg, SYS_getsockname, SYS_getpeername, SYS_getsockopt, SYS_setsockopt,
 ];
 
-/// Landlock does not see changes to a file's mode, owner, times or attributes, nor watches on a folder, nor before
-/// version 3 truncation by path. A new session or group would outlive the plugin's end.
+/// Landlock does not see changes to a file's owner, nor watches on a folder, nor before version 3 truncation by path.
+/// A new session or group would outlive the plugin's end.
 #[rustfmt::skip]
 const REFUSED: &[c_long] = &[
-    SYS_fchmod, SYS_fchmodat, SYS_fchown, SYS_fchownat, SYS_utimensat, SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr,
-    SYS_removexattr, SYS_lremovexattr, SYS_fremovexattr, SYS_truncate, SYS_inotify_add_watch, SYS_setsid, SYS_setpgid,
+    SYS_fchown, SYS_fchownat, SYS_truncate, SYS_inotify_add_watch, SYS_setsid, SYS_setpgid,
+];
+
+/// Nor does it see extended attributes. These fail as on a file system that has none, which programs that copy expect.
+#[rustfmt::skip]
+const UNSUPPORTED: &[c_long] = &[
+    SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr, SYS_getxattr, SYS_lgetxattr, SYS_fgetxattr, SYS_listxattr, SYS_llistxattr,
+    SYS_flistxattr, SYS_removexattr, SYS_lremovexattr, SYS_fremovexattr,
 ];
 
 #[cfg(target_arch = "x86_64")]
@@ -63,7 +70,7 @@ const OLDER_FORMS: [&[c_long]; 2] = [
         SYS_fork, SYS_vfork, SYS_arch_prctl, SYS_getpgrp, SYS_getrlimit, SYS_time, SYS_alarm, SYS_pause, SYS_sendfile,
         SYS_fadvise64, SYS_inotify_init1,
     ],
-    &[SYS_chmod, SYS_chown, SYS_lchown, SYS_utime, SYS_utimes, SYS_futimesat],
+    &[SYS_chown, SYS_lchown, SYS_utime, SYS_utimes, SYS_futimesat],
 ];
 #[cfg(not(target_arch = "x86_64"))]
 const OLDER_FORMS: [&[c_long]; 2] = [&[SYS_inotify_init1], &[]];
@@ -111,12 +118,19 @@ fn restricted(network: bool, landlock_abi: i64) -> Vec<(c_long, Vec<Vec<Conditio
     ]
 }
 
-/// In the order to apply them: the second forbids adding another.
-pub(super) fn filters(network: bool, landlock_abi: i64) -> Result<[BpfProgram; 2], BackendError> {
+pub(super) struct Filters {
+    /// Hands the changes of mode and time to a listener, or refuses them where there can be none.
+    pub hand_over: BpfProgram,
+    pub or_refuse: BpfProgram,
+    /// In the order to apply them: the last forbids adding another.
+    pub rest: [BpfProgram; 3],
+}
+
+pub(super) fn filters(network: bool, landlock_abi: i64) -> Result<Filters, BackendError> {
     let unconditional =
         |calls: &[&[c_long]]| calls.concat().into_iter().map(|call| (call, Vec::new())).collect::<BTreeMap<_, _>>();
     let mut refused = unconditional(&[REFUSED, OLDER_FORMS[1]]);
-    let mut known = unconditional(&[ALLOWED, REFUSED, OLDER_FORMS[0], OLDER_FORMS[1]]);
+    let mut known = unconditional(&[ALLOWED, REFUSED, UNSUPPORTED, attributes::CALLS, OLDER_FORMS[0], OLDER_FORMS[1]]);
     for (call, rules) in restricted(network, landlock_abi) {
         let condition = |(argument, test, value)| SeccompCondition::new(argument, SeccompCmpArgLen::Dword, test, value);
         let rule = |conditions: Vec<Condition>| {
@@ -127,11 +141,19 @@ pub(super) fn filters(network: bool, landlock_abi: i64) -> Result<[BpfProgram; 2
             refused.insert(call, rules.into_iter().map(rule).collect::<Result<_, _>>()?);
         }
     }
-    let compile = |rules, otherwise, matched| {
+    let compile = |rules, otherwise, matched| -> Result<BpfProgram, BackendError> {
         SeccompFilter::new(rules, otherwise, matched, std::env::consts::ARCH.try_into()?)?.try_into()
     };
-    Ok([
-        compile(refused, SeccompAction::Allow, SeccompAction::Errno(EPERM as u32))?,
+    let failing = |rules, error: c_int| compile(rules, SeccompAction::Allow, SeccompAction::Errno(error as u32));
+    // seccompiler has no action for a listener, so another's is compiled and replaced.
+    let mut hand_over = compile(unconditional(&[attributes::CALLS]), SeccompAction::Allow, SeccompAction::Trace(0))?;
+    for step in hand_over.iter_mut().filter(|step| (u32::from(step.code), step.k) == (BPF_RET, SECCOMP_RET_TRACE)) {
+        step.k = SECCOMP_RET_USER_NOTIF;
+    }
+    let rest = [
+        failing(refused, EPERM)?,
+        failing(unconditional(&[UNSUPPORTED]), ENOTSUP)?,
         compile(known, SeccompAction::Errno(ENOSYS as u32), SeccompAction::Allow)?,
-    ])
+    ];
+    Ok(Filters { hand_over, or_refuse: failing(unconditional(&[attributes::CALLS]), EPERM)?, rest })
 }
