@@ -25,6 +25,8 @@ pub struct Plugin {
     pub(crate) run: Option<CallerId>,
     /// Why its last run ended, if it ended badly.
     pub(crate) failure: Option<String>,
+    /// Its panel was open when its last run ended.
+    pub(crate) had_panel: bool,
     pub(crate) guard: LinkGuard,
     /// Counts blank lines too.
     pub(crate) lines: MessageWindow,
@@ -34,7 +36,7 @@ pub struct Plugin {
 impl Plugin {
     pub(crate) fn new(installed: Installed) -> Self {
         let (log, guard, lines) = Default::default();
-        Self { installed, log, run: None, failure: None, guard, lines, told_of_sandbox: false }
+        Self { installed, log, run: None, failure: None, had_panel: false, guard, lines, told_of_sandbox: false }
     }
 
     pub(crate) fn begin_run(&mut self, caller: CallerId) {

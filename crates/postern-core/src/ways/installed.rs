@@ -181,12 +181,11 @@ impl Host {
         Ok(caller)
     }
 
-    /// An open panel stays open. The link guard stays armed.
+    /// A panel that was open when it stopped opens again. The link guard stays armed.
     pub fn restart_plugin(&mut self, id: &str) -> Result<(), String> {
-        let had_panel = self.installed(id)?.run.is_some_and(|run| self.panel == Some(run));
         self.stop_plugin(id, None);
         let caller = self.start_plugin(id, false)?;
-        if had_panel {
+        if self.installed(id)?.had_panel {
             self.show_panel(caller);
         }
         Ok(())
@@ -194,15 +193,21 @@ impl Host {
 
     /// The files of a plugin that is being written have changed. If it was in use, it starts again.
     pub fn reload_plugin(&mut self, id: &str, found: Result<Vec<Installed>, String>) {
-        let (run, failed) =
-            self.plugins.get(id).map(|plugin| (plugin.run, plugin.failure.is_some())).unwrap_or_default();
-        let had_panel = run.is_some() && self.panel == run;
+        let in_use = self.plugins.get(id).is_some_and(|plugin| plugin.run.is_some() || plugin.failure.is_some());
         self.stop_plugin(id, None);
         self.load_plugins(found);
-        match (run.is_some() || failed).then(|| self.start_plugin(id, false)) {
-            Some(Ok(caller)) if had_panel => self.show_panel(caller),
-            Some(Err(problem)) => self.notify("", &problem, Tone::Error),
-            _ => {}
+        let Some(plugin) = self.plugins.get(id) else { return };
+        let (had_panel, broken) = (plugin.had_panel, plugin.installed.manifest.clone().err());
+        let started = broken.map_or_else(|| in_use.then(|| self.start_plugin(id, false)).transpose(), Err);
+        match started {
+            Ok(caller) => {
+                caller.into_iter().filter(|_| had_panel).for_each(|caller| self.show_panel(caller));
+                self.notify(id, "reloaded", Tone::Success);
+            }
+            Err(problem) => {
+                self.plugins.entry(id.into()).and_modify(|plugin| plugin.failure = in_use.then(|| problem.clone()));
+                self.notify(id, &problem, Tone::Error);
+            }
         }
     }
 
@@ -223,7 +228,7 @@ impl Host {
     fn record_stop(&mut self, id: &str, failure: Option<String>) {
         let Some(plugin) = self.plugins.get_mut(id) else { return };
         plugin.log.note(&failure.as_ref().map_or("stopped".into(), |why| format!("stopped: {why}")));
-        plugin.failure = failure.clone();
+        (plugin.failure, plugin.had_panel) = (failure.clone(), plugin.run.is_some() && self.panel == plugin.run);
         let (run, name, text) = (plugin.run.take(), plugin.installed.name().to_owned(), plugin.log.text());
         self.start(Job::SaveLog { plugin: id.into(), text });
         run.into_iter().for_each(|caller| self.end_caller(caller));

@@ -90,7 +90,15 @@ impl<'a> Fields<'a> {
         values: &'a [Value],
         mut read: impl FnMut(Self) -> Result<T>,
     ) -> Result<Vec<T>> {
-        values.iter().map(|value| read(Self::new(what, value, self.elements)?)).collect()
+        let placed =
+            |index, Error { message, .. }| match message.strip_prefix(what).filter(|rest| !rest.starts_with('[')) {
+                Some(rest) => Error::invalid(format!("{what}[{index}]{rest}")),
+                None => Error::invalid(format!("{what}[{index}]: {message}")),
+            };
+        let read = |(index, value)| {
+            Self::new(what, value, self.elements).and_then(&mut read).map_err(|error| placed(index, error))
+        };
+        values.iter().enumerate().map(read).collect()
     }
 
     /// The first `most` entries of an array of strings. Each counts as an element if `counted`.

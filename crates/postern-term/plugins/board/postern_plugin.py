@@ -1,6 +1,6 @@
 """A small SDK for Postern plugins: JSON-RPC lines on stdin and stdout. It has no dependencies, and is yours to edit.
 
-Handlers run one at a time. Log to stderr; stdout belongs to the protocol.
+Handlers run one at a time. What you print goes to the log.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ _handlers: dict[str, Handler] = {}
 _timers: dict[int, Callable[[], None]] = {}
 _backlog: deque[dict[str, Any]] = deque()
 _ids = itertools.count(1)
+_protocol, sys.stdout = sys.stdout, sys.stderr
 
 
 class HostError(Exception):
@@ -29,7 +30,7 @@ class HostError(Exception):
 
 
 def _write(**message: Any) -> None:
-    print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+    print(json.dumps({"jsonrpc": "2.0", **message}), file=_protocol, flush=True)
 
 
 def _read() -> dict[str, Any]:

@@ -43,7 +43,7 @@ async function scan() {
   } catch (error) {
     const denied = /** @type {NodeJS.ErrnoException} */ (error).code === "EACCES";
     problem = denied
-      ? `Notes may not read ${root}. Run: postern plugin allow notes --read "${root}"`
+      ? `Notes may not read ${root}. If the folder is new, run: postern plugin restart notes\nOtherwise: postern plugin allow notes --read "${root}"`
       : `There is no folder ${root}. Make it and restart Notes, or name another below.`;
   }
   notes = found.sort((a, b) => b.modified - a.modified);

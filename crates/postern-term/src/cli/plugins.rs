@@ -141,9 +141,10 @@ impl Plugins<'_> {
     }
 }
 
-fn real_paths(paths: Vec<PathBuf>) -> Result<Vec<String>> {
+fn real_paths(paths: Vec<PathBuf>, changeable: &[PathBuf]) -> Result<Vec<String>> {
     let real = |path: PathBuf| {
-        let real = path.canonicalize().with_context(|| format!("cannot find {}", path.display()))?;
+        let real = postern_os::sandbox::resolve(&path, changeable)
+            .with_context(|| format!("cannot allow {}", path.display()))?;
         real.into_os_string().into_string().ok().with_context(|| format!("{} is not valid UTF-8", path.display()))
     };
     paths.into_iter().map(real).collect()
@@ -178,7 +179,9 @@ impl PluginCommand {
                 Ok(())
             }
             Self::Allow { id, read, write, network, reset } => {
-                let access = Access { read: real_paths(read)?, write: real_paths(write)?, network };
+                let changeable = store::plugins::changeable(paths)?;
+                let access =
+                    Access { read: real_paths(read, &changeable)?, write: real_paths(write, &changeable)?, network };
                 let ours = [&paths.config, &paths.state, &paths.run]
                     .map(|folder| folder.canonicalize().unwrap_or(folder.clone()));
                 let inside = access

@@ -158,7 +158,7 @@ fn a_plugin_that_misbehaves_is_stopped_with_its_reason_and_costs_no_keystroke() 
         ),
         ("dies", "os.write(2, b'last words'); os._exit(3)", "exited with code 3"),
     ] {
-        world.install(id, json!({}), &format!("def go():\n {code}"));
+        world.install(id, json!({}), &format!("def go():\n sys.stdout = sys.__stdout__\n {code}"));
         go(&world, id);
         screen.send(format!("echo typed-'{id}'\r")).sees(&format!("typed-{id}"));
         world.logs(id, why);
@@ -171,7 +171,7 @@ fn a_plugin_that_misbehaves_is_stopped_with_its_reason_and_costs_no_keystroke() 
 #[test]
 fn junk_from_a_plugin_is_logged_and_a_silent_one_harms_nothing() {
     let (world, screen) = attached();
-    world.install("junk", json!({}), "def go():\n sys.stdout.buffer.write(b'\\xff\\xfe\\x1b[2J\\n' + b'{\"method\":\"a\",\"params\":' + b'[' * 999999 + b'\\n')\n call('ui/notify', message='survived')");
+    world.install("junk", json!({}), "def go():\n sys.__stdout__.buffer.write(b'\\xff\\xfe\\x1b[2J\\n' + b'{\"method\":\"a\",\"params\":' + b'[' * 999999 + b'\\n')\n call('ui/notify', message='survived')");
     world.install("silent", json!({}), "time.sleep(999)");
     go(&world, "silent");
     go(&world, "junk");
@@ -262,6 +262,7 @@ def go():
 #[test]
 fn a_scaffold_works_at_once_and_reloads_as_it_is_edited() {
     let (world, screen) = attached();
+    screen.resize(120, 24);
     for (name, language, main) in [("in-node", &[][..], "main.mjs"), ("in-python", &["--python"], "main.py")] {
         world.run(&[&["plugin", "new", name], language].concat());
         world.run(&["plugin", "dev", name, "--yes"]);
@@ -273,8 +274,15 @@ fn a_scaffold_works_at_once_and_reloads_as_it_is_edited() {
             .send("\r\r")
             .sees("│ 2 ");
         let main = format!("{name}/{main}");
-        world.write(&main, std::fs::read_to_string(world.path(&main)).unwrap().replace("Clicks", "Presses"));
-        screen.sees("Presses").prefix("G").loses("Plugin:");
+        let manifest = format!("{name}/postern-plugin.json");
+        let [code, fields] = [&main, &manifest].map(|file| std::fs::read_to_string(world.path(file)).unwrap());
+        world.write(&main, "a typo (");
+        screen.sees(&format!("{name}: stopped: it exited")).loses("Plugin:");
+        world.write(&manifest, "{");
+        screen.sees("not valid JSON");
+        world.write(&main, code.replace("Clicks", "Presses"));
+        world.write(&manifest, fields);
+        screen.sees("Presses").sees(&format!("{name}: reloaded")).prefix("G").loses("Plugin:");
     }
     assert!(world.fails(&["plugin", "new", "in-node"]).contains("exists"));
 }
@@ -305,4 +313,31 @@ fn the_desktop_handler_is_registered_and_delivers_links() {
     let command = entry.lines().find_map(|line| line.strip_prefix("Exec=")).unwrap().replace("%u", "postern://plugins");
     assert!(world.program("sh").env_remove("POSTERN_HOME").args(["-c", &command]).status().unwrap().success());
     screen.sees("Plugins and grants");
+}
+
+#[test]
+fn a_script_saved_on_windows_runs_or_says_why_not() {
+    let (world, _screen) = attached();
+    let manifest = json!({"runtime": "executable", "main": "run", "activationEvents": ["onStartup"]});
+    for (id, script, logged) in [
+        ("in-python", "#!/usr/bin/env python3\r\nprint('it runs')\r\n", "it runs"),
+        ("in-sh", "#!/bin/sh\r\necho it runs\r\n", "has CRLF line ends"),
+    ] {
+        world.write(format!("src/{id}/run"), script);
+        world.install(id, manifest.clone(), "");
+        world.logs(id, logged);
+    }
+}
+
+#[test]
+fn a_stray_print_goes_to_the_log_and_spoils_no_call() {
+    let (world, screen) = attached();
+    world.install(
+        "demo",
+        json!({}),
+        "def go(): print('half a line', end=''); call('ui/notify', message='called'); print()",
+    );
+    go(&world, "demo");
+    screen.sees("demo: called");
+    world.logs("demo", "  half a line");
 }
