@@ -146,6 +146,10 @@ impl Host {
         principal.and_then(|principal| self.broker.caps_of(&principal)).unwrap_or_default()
     }
 
+    pub(crate) fn is_on_socket(&self, caller: CallerId) -> bool {
+        self.callers.get(&caller).is_some_and(|caller| matches!(caller.link, Link::Socket))
+    }
+
     /// Counts a message, and says whether the caller is still within its limit.
     pub(crate) fn within_rate(&mut self, caller: CallerId) -> bool {
         self.callers.get_mut(&caller).is_some_and(|caller| caller.messages.count(self.now) <= MessageWindow::LIMIT)

@@ -1,6 +1,6 @@
 //! The one road from a message to a handler: method known, permission, link guard, parameters.
 
-use crate::caller::{Holder, Link, Responder};
+use crate::caller::{Holder, Responder};
 use crate::methods::{self, Call, Method};
 use crate::{CallerId, Host};
 use postern_plugin::inband::ReplyTo;
@@ -33,7 +33,7 @@ impl Host {
     /// With `may_ask`, a socket caller that lacks a capability gets a popup for it rather than an error.
     fn dispatch(&mut self, method: &'static Method, mut to: Responder, params: Value, may_ask: bool) {
         let Some(caller) = self.callers.get(&to.caller) else { return };
-        let (holder, on_socket) = (caller.holder.clone(), matches!(caller.link, Link::Socket));
+        let (holder, on_socket) = (caller.holder.clone(), self.is_on_socket(to.caller));
         let Some(principal) = self.principal(&holder) else { return };
         to.need = method.need(&params);
         let target = if method.on_pane { self.target(&holder, &to, &params, on_socket) } else { None };

@@ -45,7 +45,7 @@ pub enum Effect {
         caller: CallerId,
         signal: Signal,
     },
-    /// One line for a plugin's input or a socket.
+    /// One line for a plugin's input or a socket, or the raw text that a line announced.
     Send {
         caller: CallerId,
         line: Vec<u8>,

@@ -1,7 +1,8 @@
 //! What is said on the sockets before and beside the plugin API. Every line is a JSON-RPC message.
 //!
 //! A connection begins with the request `hello`. An attached client then sends the notifications `resize` and
-//! `detach`, and is sent `exit` with a `reason`.
+//! `detach`, and is sent `exit` with a `reason`. Only `pane/read` with `postern:raw` is answered with more than a line:
+//! its result is a length, and that many bytes of text follow.
 
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;

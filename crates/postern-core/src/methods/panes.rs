@@ -5,7 +5,7 @@ use crate::caller::Holder;
 use crate::context::pane_json;
 use crate::typing::{Delivery, Enter};
 use crate::workspace::{Launch, Placement};
-use crate::{Host, Job};
+use crate::{Effect, Host, Job};
 use postern_plugin::MESSAGE_LIMIT;
 use postern_plugin::rpc::Error;
 use postern_trust::{Capability, Need, PaneId, Proof, Time};
@@ -41,8 +41,11 @@ pub(super) fn read(host: &mut Host, proof: &Proof<'_>, call: &Call<'_>) -> Handl
     struct Params {
         #[serde(rename = "history")]
         _history: Option<bool>,
+        /// On a socket, the result gives the text's length and the text follows it, so a command can stream it.
+        #[serde(rename = "postern:raw", default)]
+        raw: bool,
     }
-    let (Params { .. }, id) = (call.params()?, pane_of(proof)?);
+    let (Params { raw, .. }, id) = (call.params()?, pane_of(proof)?);
     let rows = if call.to.need == Need::ReadHistory { usize::MAX } else { 0 };
     let mut text = host.pane(id).map(|pane| pane.terminal.text(rows)).unwrap_or_default();
     // Escaped as JSON, text at most doubles, and a plugin may refuse a line over the limit.
@@ -50,6 +53,11 @@ pub(super) fn read(host: &mut Host, proof: &Proof<'_>, call: &Call<'_>) -> Handl
         text.drain(..text.ceil_char_boundary(text.len().saturating_sub(MESSAGE_LIMIT / 2 - 1024)));
     }
     host.show_use(call.holder, "read", id);
+    if raw && host.is_on_socket(call.to.caller) {
+        host.respond(call.to, Ok(text.len().into()));
+        host.effects.push(Effect::Send { caller: call.to.caller, line: text.into() });
+        return Ok(None);
+    }
     Ok(Some(Value::Object([("text".into(), text.into())].into_iter().collect())))
 }
 

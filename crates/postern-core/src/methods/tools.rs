@@ -63,7 +63,7 @@ pub(super) fn call(host: &mut Host, _: &Proof<'_>, call: &Call<'_>) -> Handled {
         name: String,
         arguments: Option<serde_json::Map<String, Value>>,
     }
-    if !host.callers.get(&call.to.caller).is_some_and(|caller| matches!(caller.link, Link::Socket)) {
+    if !host.is_on_socket(call.to.caller) {
         return Err(Error::unavailable("tools are for agents, through postern mcp"));
     }
     let Params { name, arguments } = call.params()?;

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 use postern_vt::input::Chord;
 use serde_json::{Value, json};
+use std::io::Read;
 use std::path::PathBuf;
 
 #[derive(Args)]
@@ -181,10 +182,12 @@ impl PaneCommand {
                 super::print_list(&panes, &["id", "tool", "status", "cwd", "title"], json, "There are no panes.");
             }
             Self::Read { id, history } => {
-                say!(
-                    "{}",
-                    call("pane/read", json!({"paneId": id, "history": history}))?["text"].as_str().unwrap_or_default()
-                );
+                let length = call("pane/read", json!({"paneId": id, "history": history, "postern:raw": true}))?;
+                let mut text = connection.reader.take(length.as_u64().unwrap_or_default());
+                let copied = std::io::copy(&mut text, &mut std::io::stdout());
+                say!("");
+                copied.context("cannot pass the text on")?;
+                ensure!(text.limit() == 0, "the server closed the connection before the end of the text");
             }
             Self::Send { id, enter, keys, text } => {
                 call(
