@@ -41,7 +41,8 @@ impl Random {
 }
 
 impl Inputs {
-    pub const STREAMS: [&str; 6] = ["plain", "coloured", "CJK and emoji", "short lines", "truecolour", "git log -p"];
+    pub const STREAMS: [&str; 7] =
+        ["plain", "coloured", "CJK and emoji", "short lines", "truecolour", "git log -p", "a build log"];
 
     pub fn file(&self, name: &str) -> PathBuf {
         self.folder.path().join(name.replace(' ', "-"))
@@ -65,14 +66,19 @@ impl Inputs {
         write("short lines", SIZE / 4, &|random| format!("{}\n", random.below(1_000_000)));
         write("truecolour", SIZE, &|random| frame(random, 200, 49));
         write("large truecolour", SIZE, &|random| frame(random, 500, 149));
-        // Text that nobody tuned for: this repository's own history.
-        let log = std::process::Command::new("git")
-            .args(["log", "-p", "--color=always", "--", ":(top)", ":(top,exclude)*.vt", ":(top,exclude)fuzz/seeds"])
-            .output()
-            .unwrap()
-            .stdout;
-        assert!(!log.is_empty(), "run the benchmark in a git checkout");
-        write("git log -p", SIZE, &|_| String::from_utf8_lossy(&log).into_owned());
+        // Text that nobody tuned for: this repository's own history, and a verbose build with its progress bar.
+        for (name, command) in [
+            ("git log -p", "git log -p --color=always -- :/ ':/!*.vt' ':/!fuzz/seeds'"),
+            ("a build log", "cargo check -vv --color=always -p postern-trust --target-dir \"$0/target\" 2>&1"),
+        ] {
+            let printed = std::process::Command::new("sh")
+                .args(["-c".as_ref(), command.as_ref(), inputs.folder.path().as_os_str()])
+                .envs([("CARGO_TERM_PROGRESS_WHEN", "always"), ("CARGO_TERM_PROGRESS_WIDTH", "200")])
+                .output()
+                .unwrap();
+            assert!(printed.status.success(), "`{command}` failed; run the benchmark in a git checkout");
+            write(name, SIZE, &|_| String::from_utf8_lossy(&printed.stdout).into_owned());
+        }
         for (name, size) in [("2 MB line", 2_000_000), ("20 MB line", 20_000_000)] {
             write(name, size, &|random| random.line(false).replace('\n', " "));
         }
