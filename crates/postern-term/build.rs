@@ -1,4 +1,5 @@
 //! Links a release build with `seldom-run.ld`.
+#![allow(clippy::disallowed_methods)]
 
 use std::env::var;
 
