@@ -27,7 +27,8 @@ fn own_tools() -> Vec<(&'static str, &'static str, Value, Value)> {
     let (text, flag) = (json!({"type": "string"}), json!({"type": "boolean"}));
     let statuses = postern_core::Status::ALL.map(postern_core::Status::name);
     let tool = |name, method, defaults, read_only: bool, description: &str, properties: Value, required: &[&str]| {
-        let schema = json!({"type": "object", "properties": properties, "required": required});
+        let schema =
+            json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
         (
             name,
             method,
@@ -149,10 +150,15 @@ impl Handler {
     }
 
     async fn run_tool(&self, name: &str, arguments: serde_json::Map<String, Value>) -> Result<Value> {
-        let Some((_, method, Value::Object(mut params), _)) = own_tools().into_iter().find(|tool| tool.0 == name)
+        let Some((_, method, Value::Object(mut params), listing)) = own_tools().into_iter().find(|tool| tool.0 == name)
         else {
             return self.call("tools/call", json!({"name": name, "arguments": arguments})).await;
         };
+        // A method has parameters that are not for agents, such as the one that puts raw text on this connection.
+        let is_listed = |argument: &String| listing["inputSchema"]["properties"].get(argument).is_some();
+        if let Some(unknown) = arguments.keys().find(|argument| !is_listed(argument)) {
+            anyhow::bail!("{name} has no argument called {unknown:?}");
+        }
         params.extend(arguments);
         let result = self.call(method, params.into()).await?;
         let text = result["text"].as_str().map_or_else(|| result.to_string(), String::from);

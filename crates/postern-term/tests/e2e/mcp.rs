@@ -89,6 +89,10 @@ fn each_tool_is_behind_its_capability() {
     );
     assert!(call(json!(["wait_for_pane", {"paneId": 2}]), "", "").contains("finished"));
     assert_eq!(call(json!(["read_pane", {"paneId": 2}]), "screen.read", "Allow once"), "ready\nanswered 'hi there'");
+    assert_eq!(
+        call(json!(["read_pane", {"paneId": 2, "postern:raw": true}]), "", ""),
+        r#"error: read_pane has no argument called "postern:raw""#
+    );
     assert!(
         call(json!(["read_conversation", {"paneId": 2}]), "session.read", "Allow once").contains("You said hi there")
     );
