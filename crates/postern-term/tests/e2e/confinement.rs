@@ -172,6 +172,7 @@ fn files_are_copied_with_their_modes_and_times_where_a_plugin_may_write() {
 def go():
     os.chdir(os.environ['AGENTTY_PLUGIN_DATA'])
     open('a', 'w').close(); os.chmod('a', 0o6751); os.utime('a', (5, 7)); shutil.copy2('a', 'b')
+    os.chmod('b', 0o751, follow_symlinks=False)
     subprocess.run('cp -p b c && touch d && chmod 600 d && ln -s c e && touch -h e', shell=True, check=True)
     log([(oct(os.stat(name).st_mode), os.stat(name).st_mtime == 7) for name in 'bcd'])";
     world.install("in-python", json!({}), code);

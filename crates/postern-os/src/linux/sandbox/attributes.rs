@@ -7,7 +7,7 @@
 use libc::{AT_FDCWD, AT_SYMLINK_NOFOLLOW, seccomp_notif, seccomp_notif_resp};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::{AtFlags, CWD, Mode, OFlags, ResolveFlags, Timespec, Timestamps};
-use rustix::io::{Errno, Result};
+use rustix::io::{Errno, Result, retry_on_intr};
 use std::ffi::CStr;
 use std::fs::File;
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -25,7 +25,7 @@ const PATH_ONLY: OFlags = OFlags::PATH.union(OFlags::CLOEXEC);
 pub(super) fn serve(listener: &OwnedFd, writable: &[PathBuf]) {
     loop {
         let mut polled = [PollFd::new(listener, PollFlags::IN)];
-        if poll(&mut polled, None).is_ok() && !polled[0].revents().contains(PollFlags::IN) {
+        if retry_on_intr(|| poll(&mut polled, None)).is_err() || !polled[0].revents().contains(PollFlags::IN) {
             return;
         }
         // SAFETY: all zeroes is a valid `seccomp_notif`, and the kernel insists on it.
@@ -84,11 +84,16 @@ impl Caller {
             .map_err(|_| Errno::FAULT)
     }
 
-    /// Links in `/proc` are not followed, as they would lead to our own files.
+    /// Other links in `/proc` are not followed, as they would lead to our own files.
     fn open(&self, folder: i32, path: u64, follow: bool) -> Result<OwnedFd> {
         let mut buffer = [0; libc::PATH_MAX as usize];
         let count = self.read(path, &mut buffer)?;
         let path = CStr::from_bytes_until_nul(&buffer[..count]).map_err(|_| Errno::NAMETOOLONG)?;
+        // This is how the C library changes a mode without following a link.
+        let number = path.to_str().ok().and_then(|path| path.strip_prefix("/proc/self/fd/")?.parse::<u16>().ok());
+        if let Some(number) = number.filter(|_| follow) {
+            return self.descriptor(number.into());
+        }
         let flags = if follow { PATH_ONLY } else { PATH_ONLY | OFlags::NOFOLLOW };
         rustix::fs::openat2(self.descriptor(folder)?, path, flags, Mode::empty(), ResolveFlags::NO_MAGICLINKS)
     }

@@ -103,14 +103,15 @@ fn hand_over(filter: &BpfProgram, to_server: &UnixStream) -> bool {
     // SAFETY: the kernel only reads the program, whose steps are laid out as its own. The descriptor that it returns
     // stays open until the exec, which closes it.
     unsafe {
-        let listener = libc::syscall(
-            libc::SYS_seccomp,
-            libc::SECCOMP_SET_MODE_FILTER,
-            libc::SECCOMP_FILTER_FLAG_NEW_LISTENER,
-            &program,
-        );
-        listener >= 0
-            && crate::socket::send_with_descriptor(to_server, &[0], BorrowedFd::borrow_raw(listener as i32)).is_ok()
+        let install = |flags: libc::c_ulong| {
+            let flags = flags | libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
+            Some(libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &program) as i32)
+                .filter(|listener| *listener >= 0)
+        };
+        // From Linux 5.19, a signal need not interrupt a call that is being carried out.
+        install(libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV).or_else(|| install(0)).is_some_and(|listener| {
+            crate::socket::send_with_descriptor(to_server, &[0], BorrowedFd::borrow_raw(listener)).is_ok()
+        })
     }
 }
 
