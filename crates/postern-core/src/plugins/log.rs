@@ -1,7 +1,6 @@
 //! What a plugin printed, bounded and safe to show.
 
 use postern_trust::{cut, visible};
-use std::collections::VecDeque;
 
 const LINE_LIMIT: usize = 400;
 const BYTE_LIMIT: usize = 256 << 10;
@@ -9,8 +8,9 @@ const LINE_CHARS: usize = 2000;
 
 #[derive(Default)]
 pub struct Log {
-    lines: VecDeque<String>,
-    bytes: usize,
+    /// One string, since lines that each live long would pin pages all over the heap.
+    text: String,
+    lines: usize,
 }
 
 impl Log {
@@ -24,18 +24,21 @@ impl Log {
     }
 
     fn keep(&mut self, line: String) {
-        self.bytes += line.len();
-        self.lines.push_back(line);
-        while self.lines.len() > LINE_LIMIT || self.bytes > BYTE_LIMIT {
-            self.bytes -= self.lines.pop_front().map_or(0, |line| line.len());
+        self.text.extend([&line, "\n"]);
+        self.lines += 1;
+        let mut kept = self.text.as_str();
+        while self.lines > LINE_LIMIT || kept.len() > BYTE_LIMIT {
+            kept = kept.split_once('\n').unwrap_or_default().1;
+            self.lines -= 1;
         }
+        self.text.drain(..self.text.len() - kept.len());
     }
 
     pub fn lines(&self) -> impl Iterator<Item = &str> {
-        self.lines.iter().map(String::as_str)
+        self.text.lines()
     }
 
     pub fn text(&self) -> String {
-        self.lines().flat_map(|line| [line, "\n"]).collect()
+        self.text.clone()
     }
 }
