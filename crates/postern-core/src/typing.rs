@@ -131,7 +131,11 @@ impl Host {
 
     /// Whoever waits for it hears how it ended. If nobody does, the user hears of a failure.
     pub(crate) fn end_delivery(&mut self, id: PaneId, queued: Queued) {
-        let lost = if queued.pasted { "Enter was not pressed" } else { "nothing was typed" };
+        let lost = match (queued.pasted, queued.delivery.keys.is_empty()) {
+            (false, _) => "nothing was typed",
+            (true, true) => "Enter was not pressed",
+            (true, false) => "the keys were not pressed",
+        };
         let problem =
             format!("{lost} in pane {}: what runs there is not ready or has changed, or the permission has", id.0);
         match (queued.delivery.waiting, queued.complete) {
@@ -153,7 +157,8 @@ impl Host {
         }
         let reader = queued.reader.get_or_insert_with(|| reader(pane));
         // In a shell, commands come and go around what is typed ahead, as they do for the user.
-        let typed_ahead = delivery.enter == Enter::Anywhere && !reader.is_agent && pane.agent().is_none();
+        let has_keys = delivery.enter == Enter::Anywhere || !delivery.keys.is_empty();
+        let typed_ahead = has_keys && !reader.is_agent && pane.agent().is_none();
         if reader.group != pane.foreground.group && !typed_ahead || reader.relay != pane.foreground.relay {
             return None;
         }

@@ -211,6 +211,7 @@ fn scroll_mode_moves_and_selects_as_vi_does() {
         ("vE", "self.value=f(g(x),"),
         ("wwve", "value"),
         ("f(v%", "(g(x), y)"),
+        ("f(v9998%", "(g(x), y)"),
         ("$F,vT=", "f(g(x),"),
         ("v2f(", "self.value=f(g("),
         ("vt(;", "self.value=f(g"),

@@ -88,6 +88,10 @@ impl History {
         self.sealed.len() * BLOCK_ROWS + self.open_rows
     }
 
+    fn byte_limit(&self) -> usize {
+        self.limit.max(4 * BLOCK_ROWS).saturating_mul(BYTES_PER_ROW)
+    }
+
     /// Rows past the limit that still share a block with live ones.
     fn expired(&self) -> usize {
         self.stored() - self.len()
@@ -112,7 +116,7 @@ impl History {
         self.open_rows = 0;
         self.sealed_bytes += data.len();
         self.sealed.push_back(Arc::new(Block { bytes: data.len(), data, compressed: false }));
-        while self.expired() >= BLOCK_ROWS || self.sealed_bytes / BYTES_PER_ROW > self.limit.max(4 * BLOCK_ROWS) {
+        while self.expired() >= BLOCK_ROWS || self.sealed_bytes > self.byte_limit() {
             let Some(oldest) = self.sealed.pop_front() else { break };
             self.sealed_bytes -= oldest.bytes;
             // Reusing its buffers keeps a flood of output free of allocation.
@@ -183,7 +187,7 @@ impl History {
         visit(&self.open, skip);
     }
 
-    /// The same lines wrapped at `cols`, none dropped.
+    /// The same lines wrapped at `cols`, none dropped. Each new row repeats its links, so past the byte limit they go.
     pub fn rewrapped(&self, cols: usize) -> Self {
         let mut result = Self::new(usize::MAX);
         let mut rewrapper = Rewrapper::new(cols);
@@ -192,7 +196,11 @@ impl History {
                 result.open.push_packed(row);
                 result.count_row();
             } else {
-                rewrapper.push(&row.unpack(), None);
+                let mut row = row.unpack();
+                if result.sealed_bytes > self.byte_limit() {
+                    row.cells.iter_mut().for_each(|cell| *cell = cell.with_link(0));
+                }
+                rewrapper.push(&row, None);
                 rewrapper.rows.drain(..).for_each(|row| result.push(&row));
             }
         });

@@ -168,3 +168,12 @@ fn a_link_in_many_colours_is_stored_once_and_costs_no_history() {
     assert_eq!(scrollback.rows(), 1001);
     assert_eq!(scrollback.row(0).link(99).map(|link| link.len()), Some(2000));
 }
+
+#[test]
+fn history_that_is_wrapped_narrower_gives_up_links_rather_than_grow() {
+    let mut terminal = terminal(200, 2, format!("\x1b]8;;{}\x07{}", "y".repeat(3900), "x".repeat(100_000)));
+    terminal.resize(Size { cols: 20, rows: 2 });
+    let scrollback = terminal.scrollback();
+    assert_eq!(scrollback.rows(), 5000);
+    assert!(scrollback.row(0).link(0).is_some() && scrollback.row(4000).link(0).is_none());
+}

@@ -214,16 +214,19 @@ fn a_blocked_agent_stays_blocked_through_a_suspension_and_its_own_children() {
 
 #[test]
 fn commands_sent_one_after_another_all_run() {
-    let (mut sim, plugin, _) = with_agent();
-    ["sleep 1", "echo next"]
-        .iter()
-        .for_each(|text| _ = sim.call(plugin, "terminal/send", json!({"paneId": 1, "text": text, "submit": true})));
-    for program in ["sleep", "bash"] {
-        sim.pass(201);
-        sim.set_program(SHELL, program);
+    for (submit, keys) in [(true, json!([])), (false, json!(["Enter"]))] {
+        let (mut sim, plugin, _) = with_agent();
+        for text in ["sleep 1", "echo next"] {
+            sim.call(plugin, "terminal/send", json!({"paneId": 1, "text": text, "submit": submit, "keys": keys}));
+        }
+        for program in ["sleep", "bash"] {
+            sim.pass(101);
+            sim.set_program(SHELL, program);
+            sim.pass(100);
+        }
+        sim.pass(1000);
+        assert_eq!(sim.typed(SHELL), "sleep 1\recho next\r");
     }
-    sim.pass(1000);
-    assert_eq!(sim.typed(SHELL), "sleep 1\recho next\r");
 }
 
 #[test]

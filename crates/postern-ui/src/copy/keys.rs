@@ -67,7 +67,16 @@ impl Ui {
             (Code::Char(digit @ '0'..='9'), Mods::NONE) if count > 0 || digit != '0' => {
                 copy.count = (count * 10 + digit as usize - '0' as usize).min(9999);
             }
-            chord => (0..count.max(1)).for_each(|_| copy.motion(chord)),
+            chord @ (Code::Char('%'), _) => copy.motion(chord),
+            chord => {
+                for _ in 0..count.max(1) {
+                    let before = (copy.cursor, copy.top);
+                    copy.motion(chord);
+                    if before == (copy.cursor, copy.top) {
+                        break;
+                    }
+                }
+            }
         }
     }
 
