@@ -46,10 +46,13 @@ impl Ui {
             let room = total.saturating_sub(least + width(&right) + 3);
             let source =
                 if notice.source.is_empty() { String::new() } else { fit(&format!("{}: ", notice.source), room) };
-            let text = fit(&notice.text, room.saturating_sub(Span::raw(&source).width()));
+            let room = room.saturating_sub(Span::raw(&source).width());
+            let is_cut = Span::raw(&notice.text).width() > room && room > 30;
+            let rest = if is_cut { format!(" {}", self.config.key_for("notices")) } else { String::new() };
+            let text = fit(&notice.text, room.saturating_sub(rest.len()));
             let style = self.theme.tone(if notice.tone == Tone::Info { Tone::Neutral } else { notice.tone });
-            let line =
-                Line::from(vec![" ".into(), Span::styled(source, style.bold()), Span::styled(text, style), " ".into()]);
+            let (source, rest) = (Span::styled(source, style.bold()), Span::styled(rest, self.theme.muted()));
+            let line = Line::from(vec![" ".into(), source, Span::styled(text, style), rest, " ".into()]);
             right.push((line, StatusTarget::Action("notices")));
         } else {
             let room = total.saturating_sub(width(&left) + width(&tabs) + width(&right));
@@ -61,7 +64,7 @@ impl Ui {
             right.extend(hint.map(|hint| (hint.into(), StatusTarget::Action("help"))));
         }
         let room = total.saturating_sub(width(&left) + width(&right));
-        left.extend(self.visible_tabs(tabs, workspace.active(), room));
+        left.extend(self.visible_tabs(host, workspace, tabs, room));
         let mut buffer = Buffer::empty(area);
         buffer.set_style(area, self.theme.bar);
         let right_start = total.saturating_sub(width(&right)).max(least.min(total));
@@ -107,29 +110,31 @@ impl Ui {
         workspace.tabs.iter().enumerate().map(part).collect()
     }
 
-    /// The tabs round the active one that fit, with an arrow for each side that has more.
-    fn visible_tabs(&self, tabs: Vec<Part>, active: usize, room: usize) -> Vec<Part> {
+    /// The tabs round the active one that fit. A side that has more gets an arrow, and their most pressing mark.
+    fn visible_tabs(&self, host: &Host, workspace: &Workspace, tabs: Vec<Part>, room: usize) -> Vec<Part> {
+        let attention: Vec<Attention> = workspace.tabs.iter().map(|tab| host.tab_attention(tab)).collect();
+        let arrow = |text, hidden: &[Attention]| {
+            let most = *hidden.iter().max()?;
+            let target = StatusTarget::Action(if most >= Attention::Finished { "attention" } else { "choose-pane" });
+            Some((Line::from(vec![Span::styled(text, self.theme.muted()), self.mark(most)]), target))
+        };
+        let row = |first: usize, last: usize| -> Vec<Part> {
+            let shown = tabs[first..=last].iter().cloned();
+            arrow("‹", &attention[..first]).into_iter().chain(shown).chain(arrow("›", &attention[last + 1..])).collect()
+        };
         if width(&tabs) <= room {
             return tabs;
         }
-        let (mut first, mut last) = (active, active);
+        let (mut first, mut last) = (workspace.active(), workspace.active());
         loop {
-            let fits = |first: usize, last: usize| last < tabs.len() && width(&tabs[first..=last]) + 2 <= room;
+            let fits = |first: usize, last: usize| last < tabs.len() && width(&row(first, last)) <= room;
             let before = (first, last);
             last += usize::from(fits(first, last + 1));
             first -= usize::from(first > 0 && fits(first - 1, last));
             if (first, last) == before {
-                break;
+                return row(first, last);
             }
         }
-        let arrow = |shown: bool, text| {
-            shown.then(|| (Span::styled(text, self.theme.muted()).into(), StatusTarget::Action("choose-pane")))
-        };
-        arrow(first > 0, "‹")
-            .into_iter()
-            .chain(tabs[first..=last].iter().cloned())
-            .chain(arrow(last + 1 < tabs.len(), "›"))
-            .collect()
     }
 
     /// What is going on out of sight.
@@ -164,7 +169,9 @@ impl Ui {
     /// The longest first.
     fn hints(&self, host: &Host) -> Vec<String> {
         let help = format!("{} for help", self.config.key_for("help"));
-        if self.focused_pane(host).is_some_and(|pane| self.copy_modes.contains_key(&pane)) {
+        if self.workspace.and_then(|id| host.workspace(id)).is_some_and(|shown| shown.size != self.pane_area(host)) {
+            vec!["sized for another client · a key fits it here".into(), "a key refits".into()]
+        } else if self.focused_pane(host).is_some_and(|pane| self.copy_modes.contains_key(&pane)) {
             vec!["v select · y copy · / ? search · q quit".into(), "q quit".into()]
         } else if self.focused_pane(host).and_then(|pane| host.pane(pane)?.exit_code()).is_some() {
             vec!["its program has ended · Enter closes the pane".into(), "Enter closes".into()]

@@ -277,3 +277,38 @@ proptest! {
         prop_assert_eq!(drawn, user.screen(), "drawing bit by bit and afresh must agree");
     }
 }
+
+#[test]
+fn a_pane_joins_another_and_a_tab_goes_to_the_workspace_chosen() {
+    let mut user = User::new(80, 24);
+    user.sim.output(PaneId(1), "first");
+    user.types("\x02c");
+    user.sim.output(PaneId(2), "second");
+    let joined = user.types("\x02@\r");
+    assert!(joined.lines().next().is_some_and(|top| top.starts_with("first") && top.ends_with("│second")), "{joined}");
+    assert!(user.types("\x02!\x02.").contains("A new workspace"));
+    user.types("\r");
+    let panes = |user: &User| user.sim.host.workspaces().iter().map(|one| one.panes().count()).collect::<Vec<_>>();
+    assert_eq!(panes(&user), [1, 1]);
+    user.types("\x02.main\r");
+    assert_eq!(panes(&user), [2]);
+}
+
+#[test]
+fn the_prefix_works_over_pane_numbers_and_choosers_and_names_a_key_that_is_unbound() {
+    let mut user = User::new(80, 24);
+    user.types("\x02q\x02c\x02w\x02c\x02:neww\r");
+    assert_eq!(user.sim.host.workspaces()[0].tabs.len(), 4);
+    assert!(user.types("\x02:split-window\r").contains("─────"));
+    assert!(user.types("\x02t").contains("C-b t is not bound"));
+    assert!(!user.types("\x02n").contains("not bound"));
+    assert!((1..=5).all(|pane| user.sim.typed(PaneId(pane)).is_empty()));
+}
+
+#[test]
+fn a_tab_that_does_not_fit_still_shows_its_mark() {
+    let mut user = User::new(40, 10);
+    user.types("\x02c".repeat(9) + "\x020");
+    user.sim.output(PaneId(10), "\x07");
+    assert!(user.screen().contains("›✓"), "{}", user.screen());
+}

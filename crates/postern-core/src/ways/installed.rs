@@ -280,7 +280,8 @@ impl Host {
             let id = &plugin.installed.id;
             plugin.log.note(&format!(
                 "this plugin is confined. To let it reach more, run `postern plugin allow {id} --read PATH`, \
-                 with --write PATH or --network as needed, or install it again with --full-access"
+                 with --write PATH or --network as needed, or install it again with --full-access. A path that was \
+                 made after the plugin started is reached once you restart it"
             ));
         }
     }

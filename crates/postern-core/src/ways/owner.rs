@@ -4,7 +4,7 @@ use crate::caller::{Holder, Responder};
 use crate::{Effect, Host, Job, PluginKey, Question, Then, Verdict};
 use postern_plugin::registry::{Consent, PluginChange};
 use postern_plugin::rpc::Error;
-use postern_trust::{Asker, Caps, GrantChange, Origin};
+use postern_trust::{Asker, Caps, GrantChange, Origin, PaneId};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -18,11 +18,28 @@ pub enum OwnerRequest {
     ChangeGrants(GrantChange),
     PluginStates,
     ChangePlugin(PluginChange),
-    RunCommand { plugin: String, command: String },
-    ShowPanel { plugin: String },
-    Restart { plugin: String },
-    Logs { plugin: String },
-    Open { link: String },
+    RunCommand {
+        plugin: String,
+        command: String,
+    },
+    ShowPanel {
+        plugin: String,
+    },
+    Restart {
+        plugin: String,
+    },
+    Logs {
+        plugin: String,
+    },
+    Open {
+        link: String,
+    },
+    Focus(PaneId),
+    /// The tab of this pane; by default, of the caller's or else the focused one.
+    RenameTab {
+        pane: Option<PaneId>,
+        name: String,
+    },
 }
 
 impl OwnerRequest {
@@ -32,6 +49,8 @@ impl OwnerRequest {
             Self::LiveGrants => ("list your grants", String::new()),
             Self::PluginStates => ("list your plugins", String::new()),
             Self::Open { link } => ("open a link", postern_trust::cut(link, 2000).into()),
+            Self::Focus(pane) => ("give the keyboard to a pane", format!("pane {}", pane.0)),
+            Self::RenameTab { name, .. } => ("rename a tab", name.clone()),
             Self::Stop => ("stop Postern and every program in it", String::new()),
             Self::ChangeGrants(GrantChange::Never(key)) => ("refuse a name for good", key.to_string()),
             Self::ChangeGrants(GrantChange::Revoke(key, None)) => ("forget a grant or a Never", key.to_string()),
@@ -162,8 +181,17 @@ impl Host {
             OwnerRequest::Restart { plugin } => self.restart_plugin(&plugin).map(done),
             OwnerRequest::Logs { plugin } => self.installed(&plugin).map(|plugin| plugin.log.text().into()),
             OwnerRequest::Open { link } => self.open_link(&link).map(done),
+            OwnerRequest::Focus(pane) => self.existing(Some(pane)).map(|pane| self.focus(pane)).map(done),
+            OwnerRequest::RenameTab { pane, name } => {
+                let own = self.callers.get(&to.caller).and_then(|caller| caller.holder.own_pane());
+                self.existing(pane.or(own).or(self.focused_pane())).map(|pane| self.rename_tab(pane, &name)).map(done)
+            }
         };
         self.respond(&to, outcome.map_err(Error::invalid));
+    }
+
+    fn existing(&self, pane: Option<PaneId>) -> Result<PaneId, String> {
+        pane.filter(|pane| self.pane(*pane).is_some()).ok_or("no such pane; see `postern pane list`".into())
     }
 
     fn live_grants(&self) -> Value {

@@ -151,7 +151,11 @@ impl Host {
             return Err("there are already 1,000 panes");
         }
         let index = match placement {
-            Placement::Split { of, across } => return self.add_split(of, across, folder),
+            Placement::Split { of, across } => {
+                let id = self.new_pane(self.tab_with_room(of, across)?, folder);
+                self.put_beside(of, across, id);
+                return Ok(id);
+            }
             Placement::Tab(id) => {
                 self.workspaces().iter().position(|workspace| workspace.id == id).ok_or("no such workspace")?
             }
@@ -166,7 +170,8 @@ impl Host {
         Ok(id)
     }
 
-    fn add_split(&mut self, of: PaneId, across: bool, folder: PathBuf) -> Result<PaneId, &'static str> {
+    /// The pane's tab, if the pane can be split.
+    pub(super) fn tab_with_room(&self, of: PaneId, across: bool) -> Result<TabId, &'static str> {
         let (index, position) = self.locate(of).ok_or("no such pane")?;
         let workspace = &self.workspaces()[index];
         let (tab, areas) = (workspace.tabs[position].id, workspace.tabs[position].layout.place(workspace.area()).0);
@@ -174,13 +179,16 @@ impl Host {
         if !fits || areas.len() >= PANES_PER_TAB {
             return Err("there is no room for another pane in this tab");
         }
-        let id = self.new_pane(tab, folder);
+        Ok(tab)
+    }
+
+    pub(super) fn put_beside(&mut self, of: PaneId, across: bool, id: PaneId) {
+        let Some((index, position)) = self.locate(of) else { return };
         let tab = &mut self.workspaces.all[index].tabs[position];
         tab.layout.split(&of, across, &id);
         tab.recent.insert(0, id);
         tab.zoomed = false;
         self.fit_tab(index, position);
-        Ok(id)
     }
 
     /// The caller gives it a tab before anything else sees it.

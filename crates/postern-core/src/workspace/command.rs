@@ -1,7 +1,7 @@
 //! The user's commands on the front workspace.
 
 use super::layout::Layout;
-use super::{Direction, Divider, Placement, Rect, Tab, short_name};
+use super::{Direction, Divider, Placement, Rect, WorkspaceId, short_name};
 use crate::Host;
 use postern_plugin::tree::Tone;
 use postern_trust::PaneId;
@@ -34,8 +34,10 @@ pub enum Command {
     ClearHistory,
     /// Moves the focused pane to a tab of its own.
     BreakPane,
-    /// Moves the tab to the next workspace.
-    SendTabOn,
+    /// Moves the focused pane beside this one.
+    JoinPane(PaneId),
+    /// Moves the tab to this workspace, or to a new one.
+    SendTab(Option<WorkspaceId>),
     /// An empty name lets the tab go by its program again.
     RenameTab(String),
     RenameWorkspace(String),
@@ -76,7 +78,16 @@ impl Host {
                 return self.close_around(pane, command == Command::CloseTab(pane));
             }
             Command::BreakPane => return self.break_out(focus, index),
-            Command::SendTabOn => return self.send_tab(index, position, step(index, 1, workspace_count)),
+            Command::JoinPane(other) => return self.join(focus, other),
+            Command::SendTab(None) => {
+                let folder = workspace.folder.clone();
+                let new = self.add_workspace(None, folder, None, None);
+                return self.send_tab(index, position, new);
+            }
+            Command::SendTab(Some(to)) => {
+                let to = self.workspaces().iter().position(|workspace| workspace.id == to);
+                return to.into_iter().for_each(|to| self.send_tab(index, position, to));
+            }
             Command::SelectTab(number) => {
                 go_to = workspace.tabs.iter().find(|tab| tab.slot + first_tab == number).map(|tab| tab.focus())
             }
@@ -121,11 +132,18 @@ impl Host {
             Command::ClearHistory => {
                 self.panes.get_mut(&focus).into_iter().for_each(|pane| pane.terminal.clear_history())
             }
-            Command::RenameTab(name) => tab.name = Some(short_name(&name).to_owned()).filter(|name| !name.is_empty()),
+            Command::RenameTab(name) => return self.rename_tab(focus, &name),
             Command::RenameWorkspace(name) if name.trim().is_empty() => {}
             Command::RenameWorkspace(name) => workspace.name = short_name(&name).into(),
         }
         self.focus(go_to.unwrap_or(focus));
+    }
+
+    pub(crate) fn rename_tab(&mut self, pane: PaneId, name: &str) {
+        let Some((index, position)) = self.locate(pane) else { return };
+        self.workspaces.all[index].tabs[position].name =
+            Some(short_name(name).into()).filter(|name: &String| !name.is_empty());
+        self.layout_changed();
     }
 
     /// Why the command cannot be carried out, if it cannot.
@@ -137,7 +155,6 @@ impl Host {
             Command::RenameWorkspace(name) => {
                 self.workspace_named(name).filter(|id| *id != front.id).map(|_| taken(name))
             }
-            Command::SendTabOn if self.workspaces().len() == 1 => Some("there is no other workspace".into()),
             Command::BreakPane if front.tab().recent.len() == 1 => Some("this pane has its tab to itself".into()),
             _ => None,
         }
@@ -148,24 +165,6 @@ impl Host {
         let workspace = &self.workspaces()[index];
         let panes = if only_tab { workspace.tabs[position].panes() } else { workspace.panes().collect() };
         panes.into_iter().for_each(|pane| self.close_pane(pane));
-    }
-
-    /// The old tab's grants stay behind.
-    fn break_out(&mut self, pane: PaneId, index: usize) {
-        self.leave_tab(pane);
-        let tab = self.next_tab_id();
-        self.panes.entry(pane).and_modify(|pane| pane.place.tab = tab);
-        self.add_tab(index, (tab, 0), None, Layout::Leaf(pane));
-        self.focus(pane);
-    }
-
-    fn send_tab(&mut self, from: usize, position: usize, to: usize) {
-        let all = &mut self.workspaces.all;
-        let tab = all[from].remove(position, self.settings.renumber_tabs);
-        let focus = tab.focus();
-        all[to].insert(Tab { slot: 0, ..tab });
-        all.retain(|workspace| !workspace.tabs.is_empty());
-        self.focus(focus);
     }
 }
 

@@ -8,6 +8,7 @@ mod layout;
 mod output;
 mod pane;
 mod processes;
+mod relocate;
 mod saved;
 
 pub(crate) use arrange::{Launch, Placement};

@@ -24,13 +24,15 @@ fn command() -> impl Strategy<Value = Command> {
         RotatePanes,
         LastWorkspace,
         BreakPane,
-        SendTabOn,
+        SendTab(None),
+        SendTab(Some(postern_core::WorkspaceId(1))),
     ];
     prop_oneof![
         4 => direction().prop_map(Split),
         2 => direction().prop_map(Focus),
         2 => (direction(), 1..90u16).prop_map(|(direction, cells)| Resize(direction, cells)),
         2 => (2..20u32).prop_map(|pane| ClosePane(PaneId(pane))),
+        2 => (1..9u32).prop_map(|pane| JoinPane(PaneId(pane))),
         6 => prop::sample::select(simple),
     ]
 }

@@ -40,10 +40,10 @@ struct Cli {
 enum Command {
     /// End the server and every program in it; the layout comes back at the next start
     Stop,
-    /// Open and list tabs
+    /// Open, rename and list tabs
     #[command(subcommand)]
     Tab(panes::TabCommand),
-    /// List, read, type in, wait for, split and close panes
+    /// List, read, type in, wait for, split, focus and close panes
     #[command(subcommand)]
     Pane(panes::PaneCommand),
     /// Ask the user, through the terminal, to grant capabilities to a name; exits 0 if they do
@@ -98,7 +98,7 @@ enum Command {
 }
 
 /// What a tmux user's fingers type, and what does the same.
-const FROM_TMUX: [(&str, &str); 10] = [
+const FROM_TMUX: [(&str, &str); 13] = [
     ("a at attach attach-session new new-session", "postern [--workspace NAME]"),
     ("ls list-sessions lsw list-windows", "postern tab list"),
     ("lsp list-panes", "postern pane list"),
@@ -107,7 +107,10 @@ const FROM_TMUX: [(&str, &str); 10] = [
     ("send send-keys", "postern pane send"),
     ("capturep capture-pane", "postern pane read"),
     ("wait wait-for", "postern pane wait"),
-    ("killp kill-pane", "postern pane close"),
+    ("killp kill-pane killw kill-window", "postern pane close"),
+    ("selectp select-pane selectw select-window switchc switch-client", "postern pane focus"),
+    ("renamew rename-window", "postern tab rename"),
+    ("detach detach-client", "Ctrl-b d"),
     ("kill-server", "postern stop"),
 ];
 

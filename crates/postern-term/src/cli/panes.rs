@@ -1,10 +1,12 @@
-//! `postern tab` and `postern pane`. Each is one method of the plugin API; in a pane, the broker checks it.
+//! `postern tab` and `postern pane`. Most are one method of the plugin API, which in a pane the broker checks.
 
 use crate::connection::Connection;
 use crate::paths::Paths;
 use crate::wire::Role;
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
+use postern_core::OwnerRequest;
+use postern_trust::PaneId;
 use postern_vt::input::Chord;
 use serde_json::{Value, json};
 use std::io::Read;
@@ -68,6 +70,13 @@ pub enum TabCommand {
         #[command(flatten)]
         launch: Launch,
     },
+    /// Name this tab, or from outside the focused one; an empty name lets it go by its program again
+    Rename {
+        name: String,
+        /// Name the tab that holds this pane
+        #[arg(long, value_name = "ID")]
+        pane: Option<u32>,
+    },
     /// List every workspace's tabs, with their panes
     List {
         #[arg(long)]
@@ -82,6 +91,9 @@ impl TabCommand {
                 || Connection::open_or_start(paths, &Role::Command, None),
                 json!({"name": name, "workspace": workspace}),
             ),
+            Self::Rename { name, pane } => {
+                Connection::to_running(paths)?.owner(OwnerRequest::RenameTab { pane: pane.map(PaneId), name }).map(drop)
+            }
             Self::List { json } => {
                 let describe = |(workspace, tab): (Value, Value)| {
                     let focused = workspace["active"] == true && tab["active"] == true;
@@ -103,9 +115,10 @@ impl TabCommand {
 
 #[derive(Subcommand)]
 pub enum PaneCommand {
-    /// Split this pane, or from outside the focused one, and print the new pane's id
+    /// Split a pane and print the new one's id; by default this pane, or from outside the focused one
     #[command(group = clap::ArgGroup::new("side").required(true))]
     Split {
+        id: Option<u32>,
         /// Put the new pane at the right
         #[arg(long, group = "side")]
         right: bool,
@@ -153,6 +166,8 @@ pub enum PaneCommand {
         #[arg(long)]
         exit_code: bool,
     },
+    /// Show a pane, and give it the keyboard
+    Focus { id: u32 },
     /// Close a pane; from a pane, only one that the same program opened
     Close { id: u32 },
 }
@@ -174,9 +189,10 @@ impl PaneCommand {
             })
         };
         match self {
-            Self::Split { right, launch, .. } => {
-                launch.open(|| Ok(connection), json!({"split": if right { "right" } else { "down" }}))?
+            Self::Split { id, right, launch, .. } => {
+                launch.open(|| Ok(connection), json!({"paneId": id, "split": if right { "right" } else { "down" }}))?
             }
+            Self::Focus { id } => drop(connection.owner(OwnerRequest::Focus(PaneId(id)))?),
             Self::List { json } => {
                 let panes: Vec<Value> = list(&mut connection, "panes")?.into_iter().map(|(_, pane)| pane).collect();
                 super::print_list(&panes, &["id", "tool", "status", "cwd", "title"], json, "There are no panes.");

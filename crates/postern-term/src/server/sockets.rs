@@ -174,7 +174,7 @@ impl Server {
                 return self.attach(id, attach, tty);
             }
             (_, Ok(Role::Attach(_)), _) => Error::forbidden(
-                "this is a pane of that Postern, and attaching from a pane is refused. Open a tab with `postern tab new`, or set POSTERN_HOME to run another",
+                "this is a pane of that Postern, and attaching from a pane is refused. Change workspace with Ctrl-b s, open a tab with `postern tab new`, or set POSTERN_HOME to run another",
             ),
             (Ok(peer), Ok(role), _) => {
                 connection.state = State::Caller(self.host.connect(peer, matches!(role, Role::Mcp)));

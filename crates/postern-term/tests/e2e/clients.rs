@@ -61,7 +61,7 @@ fn the_latest_active_client_sets_the_size_and_each_may_show_its_own_workspace() 
     let (world, first) = attached();
     let second = world.attach_with(&[], 100, 30);
     second.send("stty size\r").sees("29 100");
-    first.sees("29 100").send("stty size\r").sees("23 80");
+    first.sees("29 100").sees("sized for another client").send("stty size\r").sees("23 80").loses("sized for");
     let third = world.attach_with(&["--workspace", "other"], 50, 10);
     third.sees(" other ").send("stty size\r").sees("9 50");
     first.send("echo still $((1+1))\r").sees("still 2").sees(" main ");

@@ -34,7 +34,7 @@ fn tmuxs_keys_do_what_they_do_in_tmux() {
         .sees(" play ")
         .prefix("$\x15fun\r")
         .sees(" fun ");
-    screen.prefix("smain\r").sees("0:build").prefix("wbuild\r").prefix(".").sees(" fun ").sees("1:build");
+    screen.prefix("smain\r").sees("0:build").prefix("wbuild\r").prefix(".\r").sees(" fun ").sees("1:build");
     screen.send("cat -v\r").sees("1:build").prefix("\x02").send("\r").sees("^B");
     assert_eq!(world.list(&["pane", "list"]).len(), 3);
 }
@@ -154,6 +154,21 @@ fn scripts_open_read_type_and_close_from_outside() {
     world.prints(&["audit"], "pane/wait");
     world.run(&["pane", "close", "2"]);
     assert_eq!(waiting.wait_with_output().unwrap().stdout, b"exited\n");
+}
+
+#[test]
+fn a_script_builds_a_layout_in_the_background_and_then_shows_it() {
+    let (world, screen) = attached();
+    let id = world.run(&["tab", "new", "--workspace", "site", "--background"]);
+    let below = world.run(&["pane", "split", &id, "--down", "--background"]);
+    world.run(&["tab", "rename", "dev", "--pane", &id]);
+    let tab = json!({"workspace": "site", "number": 0, "name": "dev", "panes": [2, 3], "focused": false});
+    assert_eq!(world.list(&["tab", "list"])[1], tab);
+    world.run(&["pane", "focus", &below]);
+    screen.sees(" site ").send("postern tab rename own$POSTERN_PANE\r").sees("rename a tab").choose("Confirm");
+    screen.sees("0:own3");
+    assert!(world.fails(&["pane", "focus", "9"]).contains("no such pane"));
+    assert!(world.fails(&["pane", "split", "9", "--down"]).contains("no such pane"));
 }
 
 #[test]

@@ -14,6 +14,8 @@ pub(crate) enum Action {
     CloseWorkspace,
     ChoosePane,
     ChooseWorkspace,
+    JoinPane,
+    SendTab,
     NumberPanes,
     Scroll,
     PageUp,
@@ -39,17 +41,28 @@ pub struct ActionRow {
     pub keys: &'static [&'static str],
     /// The command that does the same there, by which the palette finds it too.
     pub in_tmux: &'static str,
+    /// Other things that are typed there for it.
+    pub(crate) short_forms: &'static [&'static str],
     pub(crate) action: Action,
 }
 
 const fn row(name: &'static str, title: &'static str, keys: &'static [&'static str], action: Action) -> ActionRow {
-    ActionRow { name, title, keys, in_tmux: "", action }
+    ActionRow { name, title, keys, in_tmux: "", short_forms: &[], action }
 }
 
 impl ActionRow {
     const fn tmux(mut self, command: &'static str) -> Self {
         self.in_tmux = command;
         self
+    }
+
+    const fn or(mut self, short_forms: &'static [&'static str]) -> Self {
+        self.short_forms = short_forms;
+        self
+    }
+
+    pub(crate) fn names(&self) -> Vec<&'static str> {
+        [&[self.name, self.in_tmux], self.short_forms].concat()
     }
 }
 
@@ -63,23 +76,23 @@ pub static ACTIONS: &[ActionRow] = &[
     row("attention", "Go to what needs you", &["a"], Action::Attention),
     row("plugins", "Plugins and grants", &["P"], Action::Plugins),
     row("detach", "Detach", &["d"], Action::Detach).tmux("detach-client"),
-    run("new-tab", "New tab", &["c"], Command::NewTab).tmux("new-window"),
-    run("split-right", "Split right", &["%"], Command::Split(Right)).tmux("split-window -h"),
-    run("split-down", "Split down", &["\""], Command::Split(Down)).tmux("split-window -v"),
+    run("new-tab", "New tab", &["c"], Command::NewTab).tmux("new-window").or(&["neww"]),
+    run("split-right", "Split right", &["%"], Command::Split(Right)).tmux("split-window -h").or(&["splitw -h"]),
+    run("split-down", "Split down", &["\""], Command::Split(Down)).tmux("split-window -v").or(&["split-window", "splitw", "splitw -v"]),
     run("zoom", "Zoom pane", &["z"], Command::Zoom).tmux("resize-pane -Z"),
     row("scroll", "Scroll and copy", &["["], Action::Scroll).tmux("copy-mode"),
     row("search", "Search history", &["/"], Action::Search),
     row("page-up", "Scroll a page up", &["PageUp"], Action::PageUp).tmux("copy-mode -u"),
     row("paste", "Paste the last copy", &["]"], Action::Paste).tmux("paste-buffer"),
-    row("choose-pane", "Choose a tab or pane", &["w", "f"], Action::ChoosePane).tmux("choose-tree"),
-    run("next-tab", "Next tab", &["n"], Command::CycleTab(1)).tmux("next-window"),
-    run("previous-tab", "Previous tab", &["p"], Command::CycleTab(-1)).tmux("previous-window"),
-    run("last-tab", "Last tab", &["l"], Command::LastTab).tmux("last-window"),
-    row("rename-tab", "Rename tab", &[","], Action::RenameTab).tmux("rename-window"),
-    row("close-tab", "Close tab", &["&"], Action::CloseTab).tmux("kill-window"),
+    row("choose-pane", "Choose a tab or pane", &["w", "f"], Action::ChoosePane).tmux("choose-tree").or(&["list-windows", "lsw", "list-panes", "lsp"]),
+    run("next-tab", "Next tab", &["n"], Command::CycleTab(1)).tmux("next-window").or(&["next"]),
+    run("previous-tab", "Previous tab", &["p"], Command::CycleTab(-1)).tmux("previous-window").or(&["prev"]),
+    run("last-tab", "Last tab", &["l"], Command::LastTab).tmux("last-window").or(&["last"]),
+    row("rename-tab", "Rename tab", &[","], Action::RenameTab).tmux("rename-window").or(&["renamew"]),
+    row("close-tab", "Close tab", &["&"], Action::CloseTab).tmux("kill-window").or(&["killw"]),
     run("move-tab-left", "Move tab left", &["<"], Command::MoveTab(-1)).tmux("swap-window -t -1"),
     run("move-tab-right", "Move tab right", &[">"], Command::MoveTab(1)).tmux("swap-window -t +1"),
-    run("send-tab", "Move tab to the next workspace", &["."], Command::SendTabOn).tmux("move-window"),
+    row("send-tab", "Move tab to another workspace", &["."], Action::SendTab).tmux("move-window").or(&["movew"]),
     run("next-pane", "Next pane", &["o"], Command::CyclePane(1)),
     run("last-pane", "Last pane", &[";"], Command::LastPane),
     run("focus-left", "Focus left", &["Left"], Command::Focus(Left)).tmux("select-pane -L"),
@@ -87,10 +100,11 @@ pub static ACTIONS: &[ActionRow] = &[
     run("focus-up", "Focus up", &["Up"], Command::Focus(Up)).tmux("select-pane -U"),
     run("focus-down", "Focus down", &["Down"], Command::Focus(Down)).tmux("select-pane -D"),
     row("number-panes", "Show pane numbers", &["q"], Action::NumberPanes).tmux("display-panes"),
-    row("close-pane", "Close pane", &["x"], Action::ClosePane).tmux("kill-pane"),
+    row("close-pane", "Close pane", &["x"], Action::ClosePane).tmux("kill-pane").or(&["killp"]),
     run("swap-back", "Swap with the previous pane", &["{"], Command::SwapPane(-1)).tmux("swap-pane -U"),
     run("swap-forward", "Swap with the next pane", &["}"], Command::SwapPane(1)).tmux("swap-pane -D"),
-    run("break-pane", "Move pane to a new tab", &["!"], Command::BreakPane),
+    run("break-pane", "Move pane to a new tab", &["!"], Command::BreakPane).or(&["breakp"]),
+    row("join-pane", "Move pane beside another", &["@"], Action::JoinPane).or(&["joinp", "move-pane"]),
     run("rotate-panes", "Rotate panes", &["C-o"], Command::RotatePanes).tmux("rotate-window"),
     run("next-layout", "Next layout", &["Space"], Command::Arrange(None)),
     run("layout-across", "Arrange panes side by side", &["M-1"], Command::Arrange(Some(0))).tmux("select-layout even-horizontal"),
@@ -107,7 +121,7 @@ pub static ACTIONS: &[ActionRow] = &[
     run("resize-right-5", "Resize right by 5", &["M-Right"], Command::Resize(Right, 5)),
     run("resize-up-5", "Resize up by 5", &["M-Up"], Command::Resize(Up, 5)),
     run("resize-down-5", "Resize down by 5", &["M-Down"], Command::Resize(Down, 5)),
-    row("choose-workspace", "Choose a workspace", &["s"], Action::ChooseWorkspace).tmux("choose-tree -s"),
+    row("choose-workspace", "Choose a workspace", &["s"], Action::ChooseWorkspace).tmux("choose-tree -s").or(&["list-sessions", "ls"]),
     row("new-workspace", "New workspace", &["N"], Action::NewWorkspace).tmux("new-session"),
     run("next-workspace", "Next workspace", &[")"], Command::CycleWorkspace(1)).tmux("switch-client -n"),
     run("previous-workspace", "Previous workspace", &["("], Command::CycleWorkspace(-1)).tmux("switch-client -p"),

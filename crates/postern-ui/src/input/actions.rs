@@ -14,6 +14,10 @@ impl Ui {
 
     pub(crate) fn act(&mut self, host: &mut Host, action: Action) {
         self.stale = true;
+        // What we said about the last action is no longer news.
+        if host.notice().is_some_and(|notice| notice.source.is_empty() && notice.tone != Tone::Error) {
+            host.dismiss_notice();
+        }
         let Some(workspace) = self.workspace.and_then(|id| host.workspace(id)) else { return };
         let (tab, pane) = (workspace.tab(), workspace.tab().focus());
         let name = |label, initial: &str, command: fn(String) -> Command| {
@@ -31,6 +35,8 @@ impl Ui {
             Action::CloseWorkspace => close(format!("workspace {}", workspace.name), Command::CloseWorkspace(pane)),
             Action::ChoosePane => self.pane_picker(host),
             Action::ChooseWorkspace => self.workspace_picker(host),
+            Action::JoinPane => self.join_picker(host),
+            Action::SendTab => self.send_tab_picker(host),
             Action::Palette => self.palette(host),
             Action::Help => self.help(),
             Action::Notices => self.notices(host),

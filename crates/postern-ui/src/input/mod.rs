@@ -8,6 +8,7 @@ pub(crate) use mouse::Gesture;
 use crate::Ui;
 use crate::config::{ACTIONS, Action};
 use crate::output::Features;
+use crate::overlay::Overlay;
 use postern_core::{Command, Host, Tab};
 use postern_plugin::tree::Tone;
 use postern_trust::{PaneId, Time};
@@ -90,6 +91,13 @@ impl Ui {
             Some(&ACTIONS[keys.get(&chord)?.0?].action)
         };
         let repeats = |action: &&Action| matches!(action, Action::Run(Command::Resize(..) | Command::Focus(_)));
+        match (self.overlays.last(), key.chord()) {
+            (None | Some(Overlay::Prompt(_)), _)
+            | (Some(Overlay::PaneNumbers), (Code::Char('0'..='9') | Code::Escape, _)) => {}
+            (Some(Overlay::PaneNumbers), _) => (self.overlays, self.stale) = (Vec::new(), true),
+            _ if chord == self.config.prefix => self.overlays.clear(),
+            _ => {}
+        }
         let action = if !self.overlays.is_empty() {
             self.stale = true;
             return self.overlay_input(host, &Input::Key(key));
@@ -98,7 +106,13 @@ impl Ui {
             if chord == self.config.prefix {
                 return self.unbound_key(host, &prefix);
             }
-            let Some(action) = bound(&self.config.keys) else { return };
+            let Some(action) = bound(&self.config.keys) else {
+                if key.code != Code::Escape {
+                    let (prefix, help) = (self.config.prefix, self.config.key_for("help"));
+                    host.notify("", &format!("{prefix} {chord} is not bound; {help} lists the keys"), Tone::Info);
+                }
+                return;
+            };
             action
         } else if chord == self.config.prefix {
             (self.keyboard.prefixed, self.stale) = (Some(key), true);

@@ -101,7 +101,8 @@ impl Subject {
                 );
             }
             Self::Grant(key) => {
-                lines.extend(paragraph(&key.to_string(), BOLD, width));
+                lines.extend(paragraph(key.name(), BOLD, width));
+                lines.extend(paragraph(&format!("Grant key: {key}"), theme.muted(), width));
                 if host.broker().saved().grants.get(key) == Some(&SavedGrant::Never) {
                     lines.extend(paragraph("\nNever: every request under this name is refused.", PLAIN, width));
                 }

@@ -21,7 +21,7 @@ pub(crate) struct Entry {
     /// Shown at the right, and matched too.
     note: String,
     /// Matched, and not shown.
-    other_names: [&'static str; 2],
+    other_names: Vec<&'static str>,
     deed: Option<Deed>,
 }
 
@@ -31,10 +31,10 @@ impl Entry {
         note: impl Into<String>,
         deed: impl FnOnce(&mut Ui, &mut Host) + 'static,
     ) -> Self {
-        Self { text: text.into(), note: note.into(), other_names: [""; 2], deed: Some(Box::new(deed)) }
+        Self { text: text.into(), note: note.into(), other_names: Vec::new(), deed: Some(Box::new(deed)) }
     }
 
-    pub fn also_called(self, other_names: [&'static str; 2]) -> Self {
+    pub fn also_called(self, other_names: Vec<&'static str>) -> Self {
         Self { other_names, ..self }
     }
 }
@@ -115,7 +115,7 @@ impl Picker {
         let (mut matcher, mut scratch) = (Matcher::default(), Vec::new());
         let score = |(index, entry): (usize, &Entry)| {
             let text = format!("{} {}", postern_trust::cut(&entry.text, 300), entry.note);
-            let names = entry.other_names.into_iter().filter(|name| !name.is_empty()).chain([&*text]);
+            let names = entry.other_names.iter().copied().filter(|name| !name.is_empty()).chain([&*text]);
             let best = names.filter_map(|name| pattern.score(Utf32Str::new(name, &mut scratch), &mut matcher)).max()?;
             Some((query.is_empty() || !entry.other_names.contains(&&*query), std::cmp::Reverse(best), index))
         };
@@ -157,7 +157,11 @@ impl Picker {
                 buffer.set_line(inside.x - 1, y, &line, inside.width + 2);
             }
             if self.matches.is_empty() {
-                let text = if self.entries.is_empty() { "Nothing yet." } else { "Nothing matches. Esc closes this." };
+                let text = match (self.entries.is_empty(), self.query.text().contains(" -")) {
+                    (true, _) => "Nothing yet.",
+                    (_, true) => "Nothing matches. This is a list to search, and takes no arguments.",
+                    _ => "Nothing matches. Esc closes this.",
+                };
                 buffer.set_string(inside.x, self.list_area.y, fit(text, width), theme.muted());
             }
             let hidden = self.matches.len().saturating_sub(self.top + usize::from(self.list_area.height));
