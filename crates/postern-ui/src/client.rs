@@ -216,9 +216,10 @@ impl Ui {
             MouseMode::Off if !self.config.mouse && self.dialog.is_none() => None,
             _ => Some(1002),
         };
-        // With every key sent as a sequence, composed text reaches us only if it is reported too.
+        // Asked for releases (2) alone, many terminals send Enter, Tab and Backspace a second time as they are released.
+        // So every key is asked for as a sequence (8), and then composed text must be reported too (16).
         let flags = pane.map_or(0, |modes| modes.kitty_flags);
-        Wanted { mouse, kitty_flags: flags & 2 | if flags & 8 == 0 { 0 } else { 8 | 16 } }
+        Wanted { mouse, kitty_flags: flags & 2 | if flags & (2 | 8) == 0 { 0 } else { 8 | 16 } }
     }
 
     pub fn take_requests(&mut self) -> Vec<Request> {

@@ -312,3 +312,13 @@ fn a_tab_that_does_not_fit_still_shows_its_mark() {
     user.sim.output(PaneId(10), "\x07");
     assert!(user.screen().contains("›✓"), "{}", user.screen());
 }
+
+#[test]
+fn releases_are_asked_for_only_with_every_key_as_a_sequence() {
+    let mut user = User::new(80, 24);
+    user.sim.output(PaneId(1), "\x1b[>3u");
+    user.screen();
+    assert_eq!(user.terminal.modes().kitty_flags, 31);
+    user.types("\x1b[57441;2u\x1b[97:65;2;65u\x1b[13u\x1b[13;1:3u\x1b[127;129u\x1b[127;129:3u\x1b[101;;233u\x1b[0;;28450:23383u");
+    assert_eq!(user.sim.typed(PaneId(1)), "A\r\x7fé漢字");
+}
