@@ -68,3 +68,9 @@ fn a_border_stays_aligned_where_the_terminal_draws_a_cluster_wider() {
     oracle.feed(&paint(&mut painter, &mut frame, &terminal(SIZE.cols, 1, "👩‍👩‍👧 ❤\u{fe0f} a│b"))).assert_cursor(9, 0);
     assert_eq!(oracle.character(7, 0), '│');
 }
+
+#[test]
+fn only_st_has_its_keypad_put_in_application_mode() {
+    let needs = |term| Features::guess(term, "").needs_keypad_mode;
+    assert_eq!(["st", "st-256color", "screen", "xterm-256color"].map(needs), [true, true, false, false]);
+}

@@ -121,3 +121,8 @@ proptest! {
         prop_assert_eq!(decode(sent.as_bytes(), 1), decode(sent.as_bytes(), 1000));
     }
 }
+
+#[test]
+fn rxvts_modified_keys_arrive_in_xterms_form() {
+    assert_eq!(through("", "\x1b[a\x1bOd\x1b[5^\x1b[3$"), "\x1b[1;2A\x1b[1;5D\x1b[5;5~\x1b[3;2~");
+}

@@ -3,7 +3,7 @@
 use postern_vt::{Color, Style};
 
 /// Undoes all that [`enter`] and [`Wanted`] set. Every part is harmless to repeat.
-pub const LEAVE: &[u8] = b"\x18\x1b[?2026l\x1b]8;;\x1b\\\x1b[m\x1b[r\x1b[?7h\x1b[<u\x1b[>4m\x1b[0 q\
+pub const LEAVE: &[u8] = b"\x18\x1b[?2026l\x1b]8;;\x1b\\\x1b[m\x1b[r\x1b[?7h\x1b[<u\x1b[>4m\x1b>\x1b[0 q\
     \x1b[?1003l\x1b[?1002l\x1b[?1000l\x1b[?1006l\x1b[?1004l\x1b[?2004l\x1b[?25h\x1b[?1049l";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +15,8 @@ pub struct Features {
     pub synchronized_output: bool,
     /// It takes control strings that it does not know without showing them.
     pub strings: bool,
+    /// It is st, whose Delete key sends F1's sequence unless the keypad is in application mode.
+    pub needs_keypad_mode: bool,
 }
 
 impl Features {
@@ -30,6 +32,7 @@ impl Features {
             styled_underlines: modern,
             synchronized_output: false,
             strings: !["linux", "vt", "screen"].iter().any(|name| term.starts_with(name)),
+            needs_keypad_mode: matches!(term.split('-').next(), Some("st" | "stterm")),
         }
     }
 
@@ -65,6 +68,9 @@ impl Features {
 pub(crate) fn enter(features: Features, out: &mut Vec<u8>) {
     // The alternate screen, no wrapping, normal cursor keys, pastes, focus, and both ways of telling keys apart.
     out.extend_from_slice(b"\x1b[?1049h\x1b[?7l\x1b[?1l\x1b>\x1b[?2004h\x1b[?1004h\x1b[>4;2m\x1b[>5u");
+    if features.needs_keypad_mode {
+        out.extend_from_slice(b"\x1b=");
+    }
     if features.strings {
         // It repeats those parts of a trial style that it understood.
         out.extend_from_slice(b"\x1b[0;38;2;1;2;3m\x1bP$qm\x1b\\\x1b[0;4:3m\x1bP$qm\x1b\\\x1b[m");

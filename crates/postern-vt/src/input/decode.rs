@@ -84,7 +84,9 @@ impl Decoder {
             [ESC, b'[', b'[', letter @ b'A'..=b'E', ..] => {
                 (Some(Input::Key(Key::new(Code::F(letter - b'A' + 1), Mods::NONE))), 4)
             }
-            // rxvt ends a shifted key with what is elsewhere the middle of a sequence.
+            // rxvt has its own arrows for Shift and Control, and ends a shifted key with the middle of a sequence.
+            [ESC, b'[', letter @ b'a'..=b'd', ..] => (sequence::csi(b"1;2", letter.to_ascii_uppercase()), 3),
+            [ESC, b'O', letter @ b'a'..=b'd', ..] => (sequence::csi(b"1;5", letter.to_ascii_uppercase()), 3),
             [ESC, b'[', digit @ b'1'..=b'8', b'$', ..] => (sequence::csi(&[*digit, b';', b'2'], b'~'), 4),
             [ESC, b'[', rest @ ..] => {
                 let Some(end) = rest.iter().position(|byte| !matches!(byte, 0x20..=0x3f)) else { return 0 };

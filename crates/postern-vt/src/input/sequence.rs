@@ -21,6 +21,8 @@ pub(super) fn csi(params: &[u8], last: u8) -> Option<Input> {
             code => Key::new(code, Mods::NONE),
         },
         (_, b'~') => Key::new(TILDE_KEYS.iter().find(|(_, known)| Some(*known) == number(0, 0))?.0, Mods::NONE),
+        // rxvt's Control.
+        (_, b'^') => return csi(&[params, b";5"].concat(), b'~'),
         (_, b'u') => {
             let printable = |number| char::from_u32(number).filter(|ch| !ch.is_control());
             let character = |field, part| number(field, part).and_then(printable);
