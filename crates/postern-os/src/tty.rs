@@ -1,10 +1,13 @@
 //! The user's terminal.
 
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::{Mode, OFlags};
+use rustix::io::Errno;
 use rustix::termios::{self, OptionalActions, Termios};
 use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
+use std::time::{Duration, Instant};
 
 /// Opens the controlling terminal anew. The descriptor has flags of its own, so making it non-blocking does not
 /// touch the shell's.
@@ -24,6 +27,20 @@ pub fn open_input() -> io::Result<File> {
 pub fn size(tty: impl AsFd) -> (u16, u16) {
     let size = termios::tcgetwinsize(tty).ok().filter(|size| size.ws_col > 0 && size.ws_row > 0);
     size.map_or((80, 24), |size| (size.ws_col, size.ws_row))
+}
+
+/// Writes to a non-blocking terminal, which refuses when it is full and also while another program is writing to it.
+pub fn write_within(tty: impl AsFd, mut bytes: &[u8], patience: Duration) {
+    let started = Instant::now();
+    while let Some(left) = patience.checked_sub(started.elapsed()).filter(|_| !bytes.is_empty()) {
+        match rustix::io::write(&tty, bytes) {
+            Ok(count) => bytes = &bytes[count..],
+            Err(Errno::AGAIN | Errno::INTR) => {
+                _ = poll(&mut [PollFd::new(&tty, PollFlags::OUT)], left.try_into().ok().as_ref())
+            }
+            Err(_) => return,
+        }
+    }
 }
 
 /// A terminal's modes, to be put back later.

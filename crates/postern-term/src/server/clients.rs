@@ -311,9 +311,9 @@ impl Server {
 
     /// The client was killed, so restoring its terminal falls to us.
     pub(super) fn client_vanished(&mut self, id: u32) {
-        if let Some(client) = self.remove_client(id) {
-            let _ = rustix::io::write(&client.tty, LEAVE);
-            client.modes.restore_if_raw(&client.tty);
+        if let Some(Client { tty, modes, .. }) = self.remove_client(id) {
+            modes.restore_if_raw(&tty);
+            self.lanes.run(Lane::Helpers, move || tty::write_within(tty, LEAVE, Time::from_secs(5)));
         }
     }
 }

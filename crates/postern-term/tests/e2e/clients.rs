@@ -1,9 +1,10 @@
 //! Attaching and detaching, and the state that the terminal is left in.
 
 use crate::{attached, world};
-use postern_testkit::{Screen, World, eventually, signal};
+use postern_testkit::{Screen, World, eventually, on_a_quick_run, signal, within};
 use rustix::process::Signal;
 use std::io::{Read, Write};
+use std::time::{Duration, Instant};
 
 /// Postern run from a shell that checks the terminal afterwards. Returns the client's pid too.
 fn from_a_shell(world: &World) -> (Screen, i32) {
@@ -40,6 +41,26 @@ fn however_it_ends_the_terminal_is_left_usable() {
         eventually("line mode", || screen.pty().is_in_line_mode().then_some(()));
         screen.send("typed\r").sees("usable typed");
     }
+}
+
+#[test]
+fn a_killed_clients_terminal_is_reset_once_it_takes_output_again() {
+    on_a_quick_run(|| {
+        let world = world();
+        let (screen, client) = from_a_shell(&world);
+        screen.stall(true);
+        let flood =
+            "clear; for i in $(seq 100); do head -c 1500 /dev/urandom | base64; sleep 0.02; done; echo full $((1+1))";
+        world.enter("1", flood);
+        world.prints(&["pane", "read"], "full 2");
+        let began = Instant::now();
+        signal(client, Signal::KILL);
+        eventually("line mode", || screen.pty().is_in_line_mode().then_some(()));
+        screen.stall(false);
+        within(Duration::from_secs(3), began)?;
+        screen.until("the modes to be reset", |terminal| *terminal.modes() == postern_vt::Modes::default());
+        Some(())
+    });
 }
 
 #[test]
