@@ -33,7 +33,8 @@ pub(crate) fn card(
     width: usize,
 ) -> Lines {
     let one_line = |text: &str, limit| cut(text, limit).replace('\n', " ");
-    let by = manifest.publisher.as_ref().map_or(String::new(), |publisher| format!(", by {}", one_line(publisher, 40)));
+    let publisher = manifest.publisher.as_ref().filter(|publisher| !publisher.trim().is_empty());
+    let by = publisher.map_or(String::new(), |publisher| format!(", by {}", one_line(publisher, 40)));
     let heading = format!("{} {} ({}){by}", one_line(&manifest.name, 40), one_line(&manifest.version, 20), manifest.id);
     let mut lines = paragraph(&heading, BOLD, width);
     lines.extend(manifest.description.iter().flat_map(|text| paragraph(&one_line(text, 300), theme.muted(), width)));
@@ -96,6 +97,13 @@ fn reach(
     let mut lines = paragraph("Confined, it can reach only:", PLAIN, width);
     lines.extend(bullet("Its own folder, its data folder and the system's programs", PLAIN, width));
     lines.extend(access.describe().iter().flat_map(|line| bullet(&line.replace('\n', "\\n"), warning, width)));
+    if access.describe().is_empty() {
+        lines.extend(paragraph(
+            "If it needs your files or the network, see `postern plugin allow`.",
+            theme.muted(),
+            width,
+        ));
+    }
     if consent.is_none() {
         lines.extend(paragraph(&format!("With full access it {FULL}"), theme.muted(), width));
     }

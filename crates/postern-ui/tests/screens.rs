@@ -322,3 +322,14 @@ fn releases_are_asked_for_only_with_every_key_as_a_sequence() {
     user.types("\x1b[57441;2u\x1b[97:65;2;65u\x1b[13u\x1b[13;1:3u\x1b[127;129u\x1b[127;129:3u\x1b[101;;233u\x1b[0;;28450:23383u");
     assert_eq!(user.sim.typed(PaneId(1)), "A\r\x7fé漢字");
 }
+
+#[test]
+fn a_table_cuts_no_column_while_there_is_room_and_end_goes_to_the_last_control() {
+    let columns = json!([{"label": "Job", "grow": 6}, {"label": "Time"}]);
+    let rows: Vec<_> = (0..60).map(|row| json!({"id": row.to_string(), "cells": ["build", "11m 12s"]})).collect();
+    let (mut user, plugin) =
+        User::with_panel(80, 24, json!({"type": "table", "id": "t", "columns": columns, "rows": rows}));
+    assert!(user.types("\x02g\x1b[F\r\x1b[H\x1b[6~\r").contains("11m 12s"));
+    let events = user.events(plugin);
+    assert_eq!([&events[0]["item"], &events[1]["item"]], ["59", "20"]);
+}

@@ -9,7 +9,8 @@ pub use presence::{PaletteEntry, PanelView, UiEvent};
 
 use crate::CallerId;
 use log::Log;
-use postern_plugin::registry::Installed;
+use postern_plugin::manifest::{Manifest, Runtime};
+use postern_plugin::registry::{Consent, Installed};
 use postern_trust::{LinkGuard, MessageWindow};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,6 +44,25 @@ impl Plugin {
         (self.run, self.failure, self.lines, self.told_of_sandbox) =
             (Some(caller), None, MessageWindow::default(), false);
         self.log.note("started");
+        // Such a plugin may have been written with no sandbox in mind, and say nothing of what it is refused.
+        if self.installed.runnable().is_ok_and(|(manifest, consent)| consent.access(manifest).describe().is_empty()) {
+            self.tell_of_sandbox();
+            self.told_of_sandbox = false;
+        }
+    }
+
+    /// Once in a run, and only of a confined process.
+    pub(crate) fn tell_of_sandbox(&mut self) {
+        let confined =
+            |(manifest, consent): (&Manifest, &Consent)| !consent.full_access && manifest.runtime != Runtime::Wasm;
+        if self.installed.runnable().is_ok_and(confined) && !std::mem::replace(&mut self.told_of_sandbox, true) {
+            let id = &self.installed.id;
+            self.log.note(&format!(
+                "this plugin is confined. To let it reach more, run `postern plugin allow {id} --read PATH`, \
+                 with --write PATH or --network as needed, or install it again with --full-access. A path that was \
+                 made after the plugin started is reached once you restart it"
+            ));
+        }
     }
 
     pub fn state(&self) -> String {

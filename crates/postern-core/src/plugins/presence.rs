@@ -80,9 +80,12 @@ impl Host {
         let mut entries = Vec::new();
         for (plugin, holder, contributions) in self.contributors() {
             let owner = self.label(&holder);
+            // The palette puts the plugin's name first, and many plugins' titles do so too.
+            let without_owner = |title: &str| title.strip_prefix(&format!("{owner}: ")).unwrap_or(title).to_owned();
             let commands = contributions.commands.iter().filter(|command| command.palette != Some(false));
-            let commands = commands.map(|command| (command.title.clone(), Some(command.id.clone())));
-            let panel = contributions.panel.iter().map(|panel| (format!("Open panel {}", panel.title), None));
+            let commands = commands.map(|command| (without_owner(&command.title), Some(command.id.clone())));
+            let open = |title: &str| if title == owner { "Open panel".into() } else { format!("Open panel {title}") };
+            let panel = contributions.panel.iter().map(|panel| (open(&panel.title), None));
             let entry =
                 |(title, command)| PaletteEntry { plugin: plugin.clone(), owner: owner.clone(), title, command };
             entries.extend(panel.chain(commands).map(entry));

@@ -85,6 +85,7 @@ impl Host {
         };
         let (before, after) =
             (self.plugins.get(&id).and_then(|old| how_it_runs(&old.installed)), how_it_runs(&installed));
+        let has_panel = self.plugins.get(&id).is_some_and(|old| old.run.is_some() && old.run == self.panel);
         if before != after {
             self.stop_plugin(&id, None);
         }
@@ -92,8 +93,8 @@ impl Host {
             Some(plugin) => plugin.installed = installed,
             None => drop(self.plugins.insert(id.clone(), Plugin::new(installed))),
         }
-        if before != after && after.is_some_and(|(_, manifest, ..)| manifest.starts_with_host()) {
-            drop(self.start_plugin(&id, false));
+        if before != after && after.is_some_and(|(_, manifest, ..)| has_panel || manifest.starts_with_host()) {
+            self.start_plugin(&id, false).into_iter().filter(|_| has_panel).for_each(|caller| self.show_panel(caller));
         }
     }
 
@@ -272,17 +273,8 @@ impl Host {
         let Some(plugin) = self.plugin_of(caller).and_then(|id| self.plugins.get_mut(&id)) else { return };
         let line = String::from_utf8_lossy(&line[..line.len().min(8000)]);
         plugin.log.push(&format!("{prefix}{line}"));
-        let confined = plugin.installed.consent.as_ref().is_some_and(|consent| !consent.full_access);
-        if confined
-            && ACCESS_ERRORS.iter().any(|error| line.contains(error))
-            && !std::mem::replace(&mut plugin.told_of_sandbox, true)
-        {
-            let id = &plugin.installed.id;
-            plugin.log.note(&format!(
-                "this plugin is confined. To let it reach more, run `postern plugin allow {id} --read PATH`, \
-                 with --write PATH or --network as needed, or install it again with --full-access. A path that was \
-                 made after the plugin started is reached once you restart it"
-            ));
+        if ACCESS_ERRORS.iter().any(|error| line.contains(error)) {
+            plugin.tell_of_sandbox();
         }
     }
 }

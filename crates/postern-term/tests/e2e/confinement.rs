@@ -122,7 +122,11 @@ fn a_refused_plugins_log_says_how_to_widen_the_sandbox() {
     let (world, _screen) = attached();
     world.install("reader", json!({}), &format!("def go(): open({:?})", world.write("file", "")));
     go(&world, "reader");
-    world.logs("reader", "postern plugin allow reader --read PATH");
+    let log = world.logs("reader", "Permission denied");
+    assert!(
+        log.split_once("Permission denied").unwrap().1.contains("postern plugin allow reader --read PATH"),
+        "{log}"
+    );
 }
 
 #[test]
@@ -163,6 +167,19 @@ fn a_runtime_behind_a_version_managers_shim_works() {
     world.install("demo", json!({}), "def go():\n import ssl, sqlite3, multiprocessing, asyncio\n asyncio.run(asyncio.sleep(0))\n call('ui/notify', message=sys.prefix[-11:])");
     go(&world, "demo");
     screen.sees("demo: .versions/3");
+}
+
+#[test]
+fn a_plugin_that_hides_its_errors_still_has_the_advice_and_keeps_its_panel_when_allowed_more() {
+    let (world, screen) = attached();
+    world.write("elsewhere/seen", "");
+    let code = "call('ui/setPanel', tree={'type': 'text', 'text': f\"readable: {not os.system('ls ~/elsewhere >/dev/null 2>&1')}\"})";
+    world.install("quiet", json!({"contributes": {"panel": {"title": "Quiet"}}}), code);
+    world.run(&["plugin", "panel", "quiet"]);
+    screen.sees("readable: False");
+    world.logs("quiet", "postern plugin allow quiet --read PATH");
+    world.run(&["plugin", "allow", "quiet", "--read", "elsewhere"]);
+    screen.sees("readable: True");
 }
 
 #[test]

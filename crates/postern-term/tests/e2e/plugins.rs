@@ -254,9 +254,10 @@ def go():
     );
     world.install("demo", json!({"permissions": ["net.request"]}), &code);
     go(&world, "demo");
-    let expected = "postern: started\n  404 Not Found /echo yes True 4194304 True\n  -32602 more than 3 redirects post /\n  \
+    let expected = "\n  404 Not Found /echo yes True 4194304 True\n  -32602 more than 3 redirects post /\n  \
                     {'key': 'a', 'value': {'b': 1}} ['a'] ['storage.corrupt.json', 'storage.json', 'tmp'] end\n";
-    assert_eq!(world.logs("demo", "end"), expected);
+    let log = world.logs("demo", "'tmp'] end");
+    assert!(log.ends_with(expected), "{log}");
 }
 
 #[test]

@@ -33,6 +33,23 @@ fn piece(text: String, style: Style, control: Option<Control>) -> Block {
     Block::from(Span::styled(text, style)).acting(control)
 }
 
+/// Only the widest columns are cut. What room is left over is shared by `grow`.
+fn column_widths(columns: &[Column], rows: &[TableRow], mut room: usize) -> Vec<usize> {
+    let widest = |(index, column): (usize, &Column)| {
+        let texts = rows.iter().filter_map(|row| row.cells.get(index)).chain([&column.label]);
+        texts.map(|text| Span::raw(fit(text, room)).width()).max().unwrap_or(0)
+    };
+    let mut widths: Vec<usize> = columns.iter().enumerate().map(widest).collect();
+    let mut modest_first: Vec<usize> = (0..columns.len()).collect();
+    modest_first.sort_by_key(|&index| widths[index]);
+    let total: usize = columns.iter().map(|column| column.grow).sum();
+    for (placed, index) in modest_first.into_iter().enumerate() {
+        widths[index] = widths[index].min(room / (columns.len() - placed));
+        room -= widths[index];
+    }
+    widths.iter().zip(columns).map(|(width, column)| width + room * column.grow / total).collect()
+}
+
 impl Layout<'_> {
     pub(super) fn control(&self, node: &Node, width: usize) -> Block {
         let theme = self.theme;
@@ -203,10 +220,10 @@ impl Layout<'_> {
 
     fn table(&self, id: &str, columns: &[Column], rows: &[TableRow], selected: &str, width: usize) -> Block {
         let columns = &columns[..columns.len().min(width / 2)];
-        let (room, total) = (width + 1 - columns.len(), columns.iter().map(|column| column.grow).sum::<usize>());
+        let widths = column_widths(columns, rows, width + 1 - columns.len());
         let line = |cells: &mut dyn Iterator<Item = &String>| {
-            let cell = |column: &Column| {
-                let (width, text) = (room * column.grow / total, cells.next().map_or("", String::as_str));
+            let cell = |(column, &width): (&Column, &usize)| {
+                let text = cells.next().map_or("", String::as_str);
                 let spare = width.saturating_sub(Span::raw(fit(text, width)).width());
                 let before = match column.align {
                     Align::Start => 0,
@@ -215,7 +232,7 @@ impl Layout<'_> {
                 };
                 " ".repeat(before) + &pad(text, width - before)
             };
-            columns.iter().map(cell).collect::<Vec<_>>().join(" ")
+            columns.iter().zip(&widths).map(cell).collect::<Vec<_>>().join(" ")
         };
         let heading =
             piece(line(&mut columns.iter().map(|column| &column.label)), self.theme.muted().underlined(), None);

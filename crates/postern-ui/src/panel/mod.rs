@@ -162,7 +162,7 @@ impl Panel {
             self.lay_out(theme);
             buffer.set_string(area.right() - 4, area.y, " × ", theme.muted());
             let keys = if self.focused {
-                "Tab next · Esc leave".into()
+                "Tab ↑↓ End move · Esc leave".into()
             } else {
                 format!("{} to use", config.key_for("focus-panel"))
             };
@@ -224,8 +224,14 @@ impl Ui {
         let line = panel.focused_hit().map_or(0, |hit| hit.line);
         let moved = match (key.chord(), panel.focused_input()) {
             ((Code::Escape, _), _) => return panel.focused = false,
-            ((Code::PageUp, _), _) => return panel.top = panel.top.saturating_sub(page),
-            ((Code::PageDown, _), _) => return panel.top += page,
+            ((code @ (Code::PageUp | Code::PageDown), _), _) => {
+                panel.top = if code == Code::PageUp { panel.top.saturating_sub(page) } else { panel.top + page };
+                let on_page = panel.hits().iter().position(|hit| (panel.top..panel.top + page).contains(&hit.line));
+                let Some(index) = on_page else { return };
+                Some(index)
+            }
+            ((Code::Home | Code::Char('g'), _), None) => Some(0),
+            ((Code::End | Code::Char('G'), _), None) => Some(count - 1),
             ((Code::Tab, Mods::SHIFT), _) | ((Code::Left, _), None) => Some((at + count - 1) % count),
             ((Code::Tab, _), _) | ((Code::Right, _), None) => Some((at + 1) % count),
             ((Code::Down, _), _) | ((Code::Char('j'), _), None) => {
