@@ -61,7 +61,9 @@ impl Host {
                 self.effects.push(Effect::Write { pane: id, bytes: b"\x15".into(), writer: Writer::User });
             }
             self.effects.extend(relay_process(&relay).map(|process| Effect::WatchRelay { pane: id, process }));
-            if let Some(process) = relay_process(&old.relay) {
+            // An unidentified process that becomes another such program, as `unshare` does, is the same origin.
+            let stays = |old: &ProcessId| matches!(&relay, Relay::Other { process, .. } if process == old);
+            if let Some(process) = relay_process(&old.relay).filter(|old| !stays(old)) {
                 departed = Some(process);
                 self.effects.push(Effect::Drain(id));
             }

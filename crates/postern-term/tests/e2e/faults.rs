@@ -176,6 +176,7 @@ fn a_one_by_one_window_breaks_nothing() {
         .prefix(",x\r")
         .prefix("qx")
         .send("\x1b[<0;1;1M\x1b[<0;1;1m");
+    world.prints(&["tab", "list"], "bashx");
     screen.resize(80, 24);
     screen.sees("├─").sees("0:bashx");
 }

@@ -172,10 +172,11 @@ fn the_client_side_works_on_a_host_with_no_server() {
     let (world, screen) = attached();
     let sshd = Sshd::start(&world, "far");
     let postern = world.binary.display();
-    world.write("far/go", format!("#!/bin/sh\n{postern} ask demo notify && {postern} call ui/notify '{{\"message\":\"from afar\"}}' && read line && exec {}\n", in_repository("examples/postern_client.py")));
+    world.write("far/go", format!("#!/bin/sh\n{postern} ask demo notify && {postern} call ui/notify '{{\"message\":\"from afar\"}}' && echo called && read line && exec {}\n", in_repository("examples/postern_client.py")));
     world.tab("exec ssh -tF ssh.config far '$HOME/go'");
     shows_host(&screen, &sshd);
-    screen.choose("Allow once").sees("postern-call wants").choose("Allow once").sees("from afar").send("\r");
+    screen.choose("Allow once").sees("postern-call wants").choose("Allow once").sees("from afar");
+    screen.sees("called").send("\r");
     screen.sees("python-demo wants").choose("Allow once").sees("choose Greet me").prefix(":greet\r").sees("Hello from");
     assert!(!world.path("far/.local").exists());
     world.tab(&format!("ssh -F ssh.config far {postern} ask demo; cat"));
