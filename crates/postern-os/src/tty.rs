@@ -56,7 +56,8 @@ impl SavedModes {
         let mut raw = self.0.clone();
         raw.make_raw();
         if keep_signals {
-            raw.local_modes |= termios::LocalModes::ISIG;
+            // Were Ctrl-C to empty the queues, it would cut messages short, and a read after a poll could block for good.
+            raw.local_modes |= termios::LocalModes::ISIG | termios::LocalModes::NOFLSH;
             raw.output_modes = self.0.output_modes;
             // Being suspended would leave the shell a raw terminal.
             raw.special_codes[termios::SpecialCodeIndex::VSUSP] = 0;

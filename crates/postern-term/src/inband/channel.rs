@@ -56,10 +56,15 @@ pub struct Channel {
     unfinished: HashMap<u32, Assembly>,
     last_id: u32,
     token: String,
+    interrupted: bool,
 }
 
 impl Drop for Channel {
     fn drop(&mut self) {
+        if self.interrupted {
+            // What is left of a reply must not land at the shell's prompt.
+            let _ = rustix::termios::tcflush(&self.tty, rustix::termios::QueueSelector::IFlush);
+        }
         self.modes.restore(&self.tty);
     }
 }
@@ -71,9 +76,19 @@ impl Channel {
         let (modes, signals) = (SavedModes::of(&tty)?, Signals::catch(&signals::ENDING)?);
         // Ids differ between runs, so a late reply to an earlier one is not taken for ours.
         let last_id = u32::from_le_bytes(postern_os::user::random()[..4].try_into()?) >> 2;
-        let (decoder, other_input, unfinished, token) = Default::default();
-        let mut channel =
-            Self { tty, modes, signals, layer: Layer::None, decoder, other_input, unfinished, last_id, token };
+        let (decoder, other_input, unfinished, token, interrupted) = Default::default();
+        let mut channel = Self {
+            tty,
+            modes,
+            signals,
+            layer: Layer::None,
+            decoder,
+            other_input,
+            unfinished,
+            last_id,
+            token,
+            interrupted,
+        };
         channel.modes.make_raw(&channel.tty, true)?;
         channel.detect().map(|()| channel)
     }
@@ -163,7 +178,10 @@ impl Channel {
         let timeout = deadline.and_then(|deadline| deadline.saturating_duration_since(Instant::now()).try_into().ok());
         let _ = poll(&mut polled, timeout.as_ref());
         match polled.iter().position(|descriptor| !descriptor.revents().is_empty()) {
-            Some(0) if self.signals.take() => bail!(Interrupted),
+            Some(0) if self.signals.take() => {
+                self.interrupted = true;
+                bail!(Interrupted)
+            }
             Some(1) => {
                 let mut buffer = [0; 8192];
                 let count =

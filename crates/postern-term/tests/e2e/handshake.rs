@@ -234,10 +234,10 @@ fn ask_reports_the_answer_and_restores_the_tty_however_it_ends() {
         .args(["-f", "^postern ask demo notify", "--session", &session_of_pane_one(&world)])
         .output()
         .unwrap();
-    postern_testkit::signal(
-        String::from_utf8(asker.stdout).unwrap().trim().parse().unwrap(),
-        rustix::process::Signal::TERM,
-    );
+    let asker: i32 = String::from_utf8(asker.stdout).unwrap().trim().parse().unwrap();
+    let modes = world.program("stty").args(["-a", "-F", &format!("/proc/{asker}/fd/0")]).output().unwrap().stdout;
+    assert!(String::from_utf8(modes).unwrap().split_whitespace().any(|mode| mode == "noflsh"), "Ctrl-C loses input");
+    postern_testkit::signal(asker, rustix::process::Signal::TERM);
     screen.loses("POSTERN is asking").sees("exit 1 b restored");
     world.enter("1", "./try c");
     screen.choose("Allow once").sees("granted: notify").sees("exit 0 c restored");
