@@ -16,6 +16,7 @@ mod dialog;
 mod dispatch;
 mod effect;
 mod host;
+mod log;
 mod methods;
 mod notice;
 mod plugins;

@@ -1,12 +1,12 @@
 //! Short messages for the status row.
 
 use crate::Host;
+use crate::log::Log;
 use crate::timers::TimerId;
 use postern_plugin::tree::Tone;
 use postern_trust::{Throttle, Time, cut, visible};
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 
-const KEPT: usize = 200;
 pub(crate) const NOTICE_INTERVAL: Time = Time::from_millis(700);
 
 /// Both texts are safe to show.
@@ -19,8 +19,8 @@ pub struct Notice {
 
 #[derive(Default)]
 pub(crate) struct Notices {
-    all: VecDeque<Notice>,
-    showing: Option<TimerId>,
+    all: Log,
+    showing: Option<(Notice, TimerId)>,
     throttles: HashMap<String, Throttle>,
     activity: Option<(String, TimerId)>,
 }
@@ -28,13 +28,15 @@ pub(crate) struct Notices {
 impl Host {
     /// An empty `source` is Postern itself.
     pub fn notify(&mut self, source: &str, text: &str, tone: Tone) {
-        if self.notices.all.len() == KEPT {
-            self.notices.all.pop_front();
-        }
-        self.notices.all.push_back(Notice { source: visible(cut(source, 80)), text: visible(cut(text, 300)), tone });
-        self.timers.cancel(self.notices.showing);
+        let notice = Notice { source: visible(cut(source, 80)), text: visible(cut(text, 300)), tone };
+        self.notices.all.keep(format!(
+            "{}: {}",
+            if source.is_empty() { "Postern" } else { &notice.source },
+            notice.text
+        ));
+        self.dismiss_notice();
         let seconds = if tone == Tone::Error { 20 } else { 6 };
-        self.notices.showing = Some(self.after(Time::from_secs(seconds), Self::dismiss_notice));
+        self.notices.showing = Some((notice, self.after(Time::from_secs(seconds), Self::dismiss_notice)));
         self.changed();
     }
 
@@ -45,19 +47,19 @@ impl Host {
     }
 
     pub fn dismiss_notice(&mut self) {
-        if self.notices.showing.is_some() {
-            self.timers.cancel(self.notices.showing.take());
+        if let Some((_, timer)) = self.notices.showing.take() {
+            self.timers.cancel(Some(timer));
             self.changed();
         }
     }
 
     pub fn notice(&self) -> Option<&Notice> {
-        self.notices.showing.and(self.notices.all.back())
+        self.notices.showing.as_ref().map(|(notice, _)| notice)
     }
 
-    /// Oldest first.
-    pub fn notices(&self) -> impl DoubleEndedIterator<Item = &Notice> {
-        self.notices.all.iter()
+    /// Each after its source, oldest first.
+    pub fn notices(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.notices.all.lines()
     }
 
     /// Who has just read or typed, and where.

@@ -1,14 +1,13 @@
 //! Plugins as the user meets them.
 
 mod links;
-mod log;
 mod presence;
 
 pub(crate) use presence::Presence;
 pub use presence::{PaletteEntry, PanelView, UiEvent};
 
 use crate::CallerId;
-use log::Log;
+use crate::log::Log;
 use postern_plugin::manifest::{Manifest, Runtime};
 use postern_plugin::registry::{Consent, Installed};
 use postern_trust::{LinkGuard, MessageWindow};

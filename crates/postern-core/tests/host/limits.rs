@@ -61,7 +61,7 @@ fn one_notification_shows_per_700_ms_and_the_rest_are_answered() {
         );
     }
     assert_eq!(
-        sim.host.notices().map(|notice| notice.text.clone()).collect::<Vec<_>>(),
+        sim.host.notices().map(|notice| notice.split_once(": ").unwrap().1).collect::<Vec<_>>(),
         ["first".into(), "é".repeat(300)]
     );
 }

@@ -117,8 +117,7 @@ impl Ui {
     pub(crate) fn notices(&self, host: &Host) -> Overlay {
         let width = usize::from(self.frame.size.cols).clamp(20, 76) - 8;
         let lines = host.notices().rev().flat_map(|notice| {
-            let source = if notice.source.is_empty() { "Postern" } else { &notice.source };
-            let lines = wrap(&format!("{source}: {}", notice.text), width).into_iter().enumerate();
+            let lines = wrap(notice, width).into_iter().enumerate();
             lines.map(|(index, line)| if index == 0 { line } else { format!("  {line}") })
         });
         let entries = lines.map(|line| Entry::new(line, "", |_, _| {})).collect();

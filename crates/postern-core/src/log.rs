@@ -1,4 +1,4 @@
-//! What a plugin printed, bounded and safe to show.
+//! The last lines that a plugin printed, or the last notices: bounded, and safe to show.
 
 use postern_trust::{cut, visible};
 
@@ -23,7 +23,8 @@ impl Log {
         self.keep(format!("postern: {}", visible(cut(line, LINE_CHARS))));
     }
 
-    fn keep(&mut self, line: String) {
+    /// `line` holds no control character.
+    pub(crate) fn keep(&mut self, line: String) {
         self.text.extend([&line, "\n"]);
         self.lines += 1;
         let mut kept = self.text.as_str();
@@ -34,7 +35,7 @@ impl Log {
         self.text.drain(..self.text.len() - kept.len());
     }
 
-    pub fn lines(&self) -> impl Iterator<Item = &str> {
+    pub fn lines(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.text.lines()
     }
 
