@@ -209,7 +209,7 @@ impl Host {
             self.look_at_folder(pane);
         }
         if !self.panes.is_empty() {
-            self.save_layout();
+            self.save_layout_at_end();
         }
         self.effects.push(Effect::Exit);
     }

@@ -25,6 +25,11 @@ impl Host {
             self.release(id);
             return self.changed();
         }
+        // By SIGHUP, SIGKILL or SIGTERM. zsh answers a hang-up with code 1.
+        if matches!(code, 129 | 137 | 143) || (code, &*name) == (1, "zsh") {
+            self.save_layout_at_end();
+            self.workspaces.losing_panes = true;
+        }
         self.close_pane(id);
     }
 
@@ -32,7 +37,7 @@ impl Host {
     pub fn close_pane(&mut self, id: PaneId) {
         self.remove_pane(id);
         if self.panes.is_empty() {
-            self.save_layout();
+            self.save_layout_at_end();
         }
     }
 

@@ -72,6 +72,8 @@ pub(crate) struct Workspaces {
     terminal_unfocused: bool,
     save: Option<TimerId>,
     saved: Option<SavedLayout>,
+    /// A pane's program has been killed since the last save, as all are when the system shuts down.
+    losing_panes: bool,
 }
 
 /// A tab's or workspace's name, as it is kept.

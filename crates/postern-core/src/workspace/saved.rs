@@ -42,7 +42,15 @@ impl Host {
         }
     }
 
-    pub(crate) fn save_layout(&mut self) {
+    /// For when the server may be about to end. Panes that were killed with it stay in the layout.
+    pub(crate) fn save_layout_at_end(&mut self) {
+        if !self.workspaces.losing_panes {
+            self.save_layout();
+        }
+    }
+
+    fn save_layout(&mut self) {
+        self.workspaces.losing_panes = false;
         self.timers.cancel(self.workspaces.save.take());
         let folder = |pane| self.pane(pane).map(|pane| pane.folder.to_string_lossy().into_owned()).unwrap_or_default();
         let tab = |tab: &super::Tab| SavedTab {

@@ -2,7 +2,8 @@
 
 use crate::{attached, world};
 use base64::Engine;
-use postern_testkit::{Screen, eventually};
+use postern_testkit::{Screen, eventually, is_gone, signal};
+use rustix::process::Signal;
 use serde_json::json;
 
 fn copies(screen: &Screen, text: &str) {
@@ -134,6 +135,22 @@ fn after_a_crash_or_a_stop_the_layout_comes_back_and_no_command_or_grant() {
         world.run(&["stop"]);
     }
     assert_eq!(std::fs::read_to_string(world.path("runs")).unwrap(), "ran\n");
+}
+
+#[test]
+fn shells_that_are_killed_with_the_server_stay_in_the_layout() {
+    let world = world();
+    (0..3).for_each(|_| drop(world.run(&["tab", "new"])));
+    let server = world.server().unwrap();
+    let shells = std::fs::read_to_string(format!("/proc/{server}/task/{server}/children")).unwrap();
+    signal(server, Signal::STOP);
+    for shell in shells.split_whitespace().map(|pid| pid.parse().unwrap()) {
+        signal(shell, Signal::KILL);
+        eventually("a shell to end", || is_gone(shell).then_some(()));
+    }
+    [Signal::TERM, Signal::CONT].into_iter().for_each(|sent| signal(server, sent));
+    eventually("the server to end", || is_gone(server).then_some(()));
+    world.attach().sees(" 2:");
 }
 
 #[test]
