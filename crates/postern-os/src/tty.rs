@@ -30,9 +30,9 @@ pub fn size(tty: impl AsFd) -> (u16, u16) {
 }
 
 /// Writes to a non-blocking terminal, which refuses when it is full and also while another program is writing to it.
-pub fn write_within(tty: impl AsFd, mut bytes: &[u8], patience: Duration) {
+pub fn write_patiently(tty: impl AsFd, mut bytes: &[u8], patience: Duration, still_wanted: impl Fn() -> bool) {
     let started = Instant::now();
-    while let Some(left) = patience.checked_sub(started.elapsed()).filter(|_| !bytes.is_empty()) {
+    while let Some(left) = patience.checked_sub(started.elapsed()).filter(|_| !bytes.is_empty() && still_wanted()) {
         match rustix::io::write(&tty, bytes) {
             Ok(count) => bytes = &bytes[count..],
             Err(Errno::AGAIN | Errno::INTR) => {

@@ -124,5 +124,8 @@ proptest! {
 
 #[test]
 fn rxvts_modified_keys_arrive_in_xterms_form() {
-    assert_eq!(through("", "\x1b[a\x1bOd\x1b[5^\x1b[3$"), "\x1b[1;2A\x1b[1;5D\x1b[5;5~\x1b[3;2~");
+    assert_eq!(through("", "\x1b[a\x1b[5^\x1b[3$\x1bOdef"), "\x1b[1;2A\x1b[5;5~\x1b[3;2~\x1bOdef");
+    let mut in_rxvt = Vec::new();
+    Decoder::for_terminal("rxvt-unicode").feed(b"\x1bOd", &mut in_rxvt);
+    assert_eq!(in_rxvt, decode(b"\x1b[1;5D", 1));
 }

@@ -43,15 +43,17 @@ impl Watcher {
         Ok(())
     }
 
-    /// The paths that changed since the last call.
-    pub fn take_changes(&self) -> Vec<PathBuf> {
+    /// The paths that changed since the last call, or `None` if there were more than the kernel keeps.
+    pub fn take_changes(&self) -> Option<Vec<PathBuf>> {
         let mut buffer = [MaybeUninit::uninit(); 8192];
         let (mut events, mut paths) = (inotify::Reader::new(&self.inotify, &mut buffer), Vec::new());
+        let mut complete = true;
         while let Ok(event) = events.next() {
+            complete &= !event.events().contains(inotify::ReadFlags::QUEUE_OVERFLOW);
             let name = event.file_name().map(|name| name.to_string_lossy());
             paths.extend(self.folders.get(&event.wd()).zip(name).map(|(folder, name)| folder.join(&*name)));
         }
-        paths
+        complete.then_some(paths)
     }
 }
 

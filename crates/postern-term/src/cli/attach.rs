@@ -9,12 +9,13 @@ use postern_os::tty::{self, SavedModes};
 use postern_plugin::rpc::Message;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde_json::json;
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 use std::os::fd::AsFd;
+use std::time::Duration;
 
 pub fn attach(paths: &Paths, workspace: Option<String>, command: Vec<String>) -> Result<()> {
     ensure!(std::io::stdin().is_terminal(), "attaching needs a terminal; from a script, use `postern tab new`");
-    let mut terminal = tty::open_input().context("cannot open the terminal")?;
+    let terminal = tty::open_input().context("cannot open the terminal")?;
     let modes = SavedModes::of(&terminal)?;
     // In the background this stops us until we are brought forward, before the server can take the shell's input.
     modes.restore(&terminal);
@@ -34,8 +35,8 @@ pub fn attach(paths: &Paths, workspace: Option<String>, command: Vec<String>) ->
         .map_err(|error| super::naming_program(error, &command))?;
     let reason = wait(&mut connection, &resized, &ending);
     modes.restore(&terminal);
-    // The server made our descriptor non-blocking. A terminal that has gone takes nothing more, and needs nothing.
-    let _ = (rustix::io::ioctl_fionbio(&terminal, false), terminal.write_all(postern_ui::LEAVE));
+    // The descriptor stays non-blocking, as a server that has stalled may still hold it.
+    tty::write_patiently(&terminal, postern_ui::LEAVE, Duration::MAX, || true);
     match reason {
         Some(reason) => say!("[{reason}]"),
         None => bail!("the server ended unexpectedly; run `postern` to get your layout back"),

@@ -19,6 +19,8 @@ use rustix::io::Errno;
 use serde_json::{Value, json};
 use std::os::fd::OwnedFd;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Under load, one frame per this long. After a pause, a few may come at once.
 const FRAME: Time = Time::from_millis(16);
@@ -74,6 +76,10 @@ fn size_of(tty: &OwnedFd) -> Size {
     Size::new(cols, rows)
 }
 
+fn device_of(tty: &OwnedFd) -> u64 {
+    rustix::fs::fstat(tty).map_or(0, |file| file.st_rdev)
+}
+
 impl Server {
     fn client(&mut self, id: u32) -> Option<&mut Client> {
         self.clients.iter_mut().find(|client| client.id == id)
@@ -107,13 +113,18 @@ impl Server {
             Err(error) => return self.answer_hello(id, Err(Error::unavailable(error.to_string()))),
         };
         self.answer_hello(id, Ok(Value::Null));
-        let mut decoder = Decoder::default();
+        let mut decoder = Decoder::for_terminal(&term);
         decoder.await_reports();
         if self.host.settings().palette.background.is_none() {
             self.schedule(Chore::ColorsKnown, Time::from_millis(300));
         }
         ui.sync(&mut self.host, true);
-        let (outbox, spent) = Default::default();
+        let (mut outbox, spent) = <(Outbox, Time)>::default();
+        // A reset that is still owed to this terminal must come before what we draw on it.
+        if let Some(wanted) = self.resets.remove(&device_of(&tty)).and_then(|reset| reset.upgrade()) {
+            wanted.store(false, Ordering::SeqCst);
+            outbox.push(LEAVE.into(), None);
+        }
         self.clients.push(Client {
             id,
             ui,
@@ -258,6 +269,10 @@ impl Server {
         let mut sized = Vec::new();
         for (index, &id) in ids.iter().enumerate() {
             let (now, mut inputs) = (self.host.now(), Vec::new());
+            // If it is we who were slow, the rest of the sequence is there to be read.
+            if self.client(id).and_then(|client| client.give_up).is_some_and(|due| due <= now) && self.attend_tty(id) {
+                self.ready.push(Source::Tty(id));
+            }
             self.guarded(id, |client, _| {
                 client.give_up.take_if(|due| *due <= now).into_iter().for_each(|_| client.decoder.give_up(&mut inputs))
             });
@@ -313,7 +328,10 @@ impl Server {
     pub(super) fn client_vanished(&mut self, id: u32) {
         if let Some(Client { tty, modes, .. }) = self.remove_client(id) {
             modes.restore_if_raw(&tty);
-            self.lanes.run(Lane::Helpers, move || tty::write_within(tty, LEAVE, Time::from_secs(5)));
+            let wanted = Arc::new(AtomicBool::new(true));
+            self.resets.insert(device_of(&tty), Arc::downgrade(&wanted));
+            let reset = move || tty::write_patiently(tty, LEAVE, Time::from_secs(5), || wanted.load(Ordering::SeqCst));
+            self.lanes.run(Lane::Helpers, reset);
         }
     }
 }

@@ -79,6 +79,7 @@ fn start(paths: Paths) -> Result<Option<(Server, Poll, Held)>> {
         lanes: Default::default(),
         chores: Default::default(),
         clients: Vec::new(),
+        resets: Default::default(),
         plugins: Default::default(),
         strays: Vec::new(),
         audit: Default::default(),

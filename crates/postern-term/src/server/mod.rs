@@ -27,7 +27,8 @@ use source::{Source, Sources};
 use std::collections::{BTreeMap, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
-use std::sync::{Arc, mpsc};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Weak, mpsc};
 use std::time::Instant;
 
 /// After this much output with no gap, the loop pauses whenever it has caught up. Otherwise each of the program's
@@ -85,6 +86,8 @@ struct Server {
     sockets: sockets::Sockets,
     /// From least to most recently active.
     clients: Vec<clients::Client>,
+    /// By device, the terminals of killed clients that a worker is resetting, and whether it should go on.
+    resets: HashMap<u64, Weak<AtomicBool>>,
     plugins: HashMap<CallerId, plugins::PluginIo>,
     /// The marks of ended plugins whose stray processes are still being found.
     strays: Vec<String>,

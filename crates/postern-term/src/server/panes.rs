@@ -279,6 +279,7 @@ impl Server {
 
     /// What its program wrote last still counts, within reason: another process may be writing on.
     pub(super) fn pane_ended(&mut self, pane: PaneId, status: ExitStatus) {
+        self.colors_known();
         (0..64).map_while(|_| self.read_pane(pane)).for_each(drop);
         self.host.pane_exited(pane, status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)));
     }

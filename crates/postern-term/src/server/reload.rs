@@ -82,7 +82,8 @@ impl Server {
     }
 
     pub(super) fn files_changed(&mut self) {
-        for path in self.reload.watcher.as_ref().map(Watcher::take_changes).unwrap_or_default() {
+        let ours = || vec![self.paths.config_file(), self.paths.grants_file(), self.paths.registry_file()];
+        for path in self.reload.watcher.as_ref().and_then(Watcher::take_changes).unwrap_or_else(ours) {
             let linked = self.linked_plugins().find(|(_, folder)| path.starts_with(folder) && !is_clutter(&path));
             let change = match linked {
                 _ if path == self.paths.config_file() || Some(&path) == self.reload.config_target.as_ref() => {

@@ -63,10 +63,11 @@ pub(super) fn read_linked_file(file: &Path) -> Result<String> {
     Ok(postern_plugin::without_bom(&text).into())
 }
 
-/// The opener may become the browser itself, so it is not waited for here. The server reaps it.
+/// The opener may become the browser itself, so a thread of its own waits for it.
 pub(super) fn open(target: &str, login: &[(String, String)]) -> Result<()> {
     let mut command = Command::new("xdg-open");
     command.arg(target).envs(login.iter().cloned()).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     children::start_clean(&mut command);
-    command.spawn().map(drop).context("cannot run xdg-open, which opens addresses and folders")
+    let mut opener = command.spawn().context("cannot run xdg-open, which opens addresses and folders")?;
+    Ok(std::thread::Builder::new().spawn(move || opener.wait()).map(drop)?)
 }

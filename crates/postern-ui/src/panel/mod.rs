@@ -116,6 +116,12 @@ impl Panel {
         self.laid_out.as_ref().map_or(&[], |(.., block)| &block.hits)
     }
 
+    /// The places of the controls that are in view.
+    fn on_page(&self) -> impl Iterator<Item = usize> {
+        let page = self.top..self.top + usize::from(self.inside.height);
+        self.hits().iter().enumerate().filter(move |(_, hit)| page.contains(&hit.line)).map(|(index, _)| index)
+    }
+
     fn focused_hit(&self) -> Option<&Hit> {
         self.hits().get(self.focus.1)
     }
@@ -226,12 +232,18 @@ impl Ui {
             ((Code::Escape, _), _) => return panel.focused = false,
             ((code @ (Code::PageUp | Code::PageDown), _), _) => {
                 panel.top = if code == Code::PageUp { panel.top.saturating_sub(page) } else { panel.top + page };
-                let on_page = panel.hits().iter().position(|hit| (panel.top..panel.top + page).contains(&hit.line));
-                let Some(index) = on_page else { return };
+                let Some(index) = panel.on_page().next() else { return };
                 Some(index)
             }
-            ((Code::Home | Code::Char('g'), _), None) => Some(0),
-            ((Code::End | Code::Char('G'), _), None) => Some(count - 1),
+            ((code @ (Code::Home | Code::End | Code::Char('g' | 'G')), _), None) => {
+                let to_end = matches!(code, Code::End | Code::Char('G'));
+                let lines = panel.laid_out.as_ref().map_or(0, |(.., block)| block.lines.len());
+                panel.top = if to_end { lines.saturating_sub(page) } else { 0 };
+                let Some(index) = (if to_end { panel.on_page().last() } else { panel.on_page().next() }) else {
+                    return;
+                };
+                Some(index)
+            }
             ((Code::Tab, Mods::SHIFT), _) | ((Code::Left, _), None) => Some((at + count - 1) % count),
             ((Code::Tab, _), _) | ((Code::Right, _), None) => Some((at + 1) % count),
             ((Code::Down, _), _) | ((Code::Char('j'), _), None) => {

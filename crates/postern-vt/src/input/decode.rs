@@ -16,6 +16,8 @@ pub struct Decoder {
     paste: Option<Paste>,
     /// We asked the terminal something and its last answer has not come.
     awaiting_reports: bool,
+    /// Elsewhere, what rxvt sends for Control and an arrow is vi's Escape, `O` and some text.
+    is_rxvt: bool,
 }
 
 #[derive(Default)]
@@ -25,6 +27,11 @@ struct Paste {
 }
 
 impl Decoder {
+    /// `term` is its `TERM`.
+    pub fn for_terminal(term: &str) -> Self {
+        Self { is_rxvt: term.starts_with("rxvt"), ..Self::default() }
+    }
+
     /// Until DA1 is answered, a lone ESC is more likely the start of an answer, and is given longer to continue.
     pub fn await_reports(&mut self) {
         self.awaiting_reports = true;
@@ -86,7 +93,9 @@ impl Decoder {
             }
             // rxvt has its own arrows for Shift and Control, and ends a shifted key with the middle of a sequence.
             [ESC, b'[', letter @ b'a'..=b'd', ..] => (sequence::csi(b"1;2", letter.to_ascii_uppercase()), 3),
-            [ESC, b'O', letter @ b'a'..=b'd', ..] => (sequence::csi(b"1;5", letter.to_ascii_uppercase()), 3),
+            [ESC, b'O', letter @ b'a'..=b'd', ..] if self.is_rxvt => {
+                (sequence::csi(b"1;5", letter.to_ascii_uppercase()), 3)
+            }
             [ESC, b'[', digit @ b'1'..=b'8', b'$', ..] => (sequence::csi(&[*digit, b';', b'2'], b'~'), 4),
             [ESC, b'[', rest @ ..] => {
                 let Some(end) = rest.iter().position(|byte| !matches!(byte, 0x20..=0x3f)) else { return 0 };
