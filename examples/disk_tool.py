@@ -1,8 +1,12 @@
 #!/usr/bin/env python3
-"""Offers this host's free disk space as a tool to the agents on the user's computer. It needs postern_client.py."""
+"""Offers this host's free disk space as a tool to the agents on the user's computer. It needs postern_client.py.
+
+To run it on several hosts at once, give each a name of its own: disk_tool.py NAME
+"""
 
 import shutil
 import socket
+import sys
 
 from postern_client import Postern, PosternError
 
@@ -22,9 +26,10 @@ def free_space(path: str) -> object:
 
 
 def main() -> None:
-    with Postern("disk", ["mcp.tools"]) as postern:
+    name = sys.argv[1] if sys.argv[1:] else "disk"
+    with Postern(name, ["mcp.tools"]) as postern:
         postern.call("plugin/register", tools=[TOOL])
-        print("Your agents now have disk__free_space. Ctrl-C ends it.")
+        print(f"Your agents now have {name}__free_space. Ctrl-C ends it.")
         while True:
             message = postern.wait()
             if message["method"] == "tools/call":

@@ -25,7 +25,7 @@ printf '\033[5n'
 read_until "${escape}[0n"
 case $input in
   *p_call=1*) ;;
-  *) echo "This terminal is not Postern." >&2 && exit 1 ;;
+  *) echo "This terminal is not Postern, or tmux or screen is in between." >&2 && exit 1 ;;
 esac
 
 send 'ph;id=2,name=hello-sh,kind=command,caps=notify,call=1'

@@ -24,7 +24,7 @@ from typing import Any
 MESSAGE = re.compile(rb"\x1bP=Fz.r;([^:\x1b]*):?([^\x1b]*)\x1b\\")
 ATTRIBUTES = re.compile(rb"\x1b\[\?[0-9;]*c")
 CHUNK_BYTES = 3000
-PATIENCE_SECONDS = 2.0
+PATIENCE_SECONDS = 5.0
 
 
 class PosternError(Exception):
@@ -36,12 +36,15 @@ class Postern:
 
     def __init__(self, name: str, capabilities: list[str]) -> None:
         self._hello = f"name={name},caps={'+'.join(capabilities)},call=1"
-        self._tty = os.open("/dev/tty", os.O_RDWR)
+        try:
+            self._tty = os.open("/dev/tty", os.O_RDWR)
+        except OSError:
+            raise PosternError("there is no terminal to ask through; over ssh, use `ssh -t`") from None
         self._modes = termios.tcgetattr(self._tty)
         self._input = self._layer = b""
         self._last_id = secrets.randbelow(1 << 30)
         self._token = ""
-        self._wait_id: int | None = None
+        self._reply_due = False
         self._payloads: dict[int, list[bytes]] = {}
         self._replies: dict[int, dict[str, str]] = {}
 
@@ -57,8 +60,8 @@ class Postern:
 
     def __exit__(self, *_: object) -> None:
         try:
-            if self._wait_id is not None:
-                # Left pending, its reply would land at the shell's prompt. A bye ends it.
+            if self._reply_due:
+                # It would land at the shell's prompt. A bye ends what is pending, and is answered last.
                 self._await(self._request("pb", self._hello), time.monotonic() + PATIENCE_SECONDS)
         finally:
             termios.tcsetattr(self._tty, termios.TCSANOW, self._modes)
@@ -74,9 +77,7 @@ class Postern:
     def wait(self) -> dict[str, Any]:
         """The next event or request. A request has an `id`, and needs `answer`."""
         while True:
-            self._wait_id = self._request("pw", f"token={self._token}")
-            message: dict[str, Any] = self._await(self._wait_id)[1]
-            self._wait_id = None
+            message: dict[str, Any] = self._await(self._request("pw", f"token={self._token}"))[1]
             if message:
                 return message
 
@@ -120,6 +121,7 @@ class Postern:
         return bool(data)
 
     def _await(self, wanted: int, deadline: float | None = None) -> tuple[dict[str, str], Any]:
+        self._reply_due = True
         while wanted not in self._replies:
             found = MESSAGE.search(self._input)
             if found:
@@ -129,7 +131,9 @@ class Postern:
                 if params.get("more") != "1":
                     self._replies[int(params["id"])] = params
             elif not self._read(deadline):
+                self._reply_due = False
                 raise PosternError("no answer: run this in Postern, not over mosh; tmux needs allow-passthrough on")
+        self._reply_due = False
         params, payload = self._replies.pop(wanted), b"".join(self._payloads.pop(wanted))
         if params.get("ok") == "0":
             raise PosternError(params["msg"])

@@ -6,7 +6,7 @@ use rustix::io::Errno;
 use rustix::termios::{self, OptionalActions, Termios};
 use std::fs::File;
 use std::io;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd};
 use std::time::{Duration, Instant};
 
 /// Opens the controlling terminal anew. The descriptor has flags of its own, so making it non-blocking does not
@@ -21,6 +21,20 @@ pub fn open_input() -> io::Result<File> {
     let name = termios::ttyname(io::stdin(), Vec::new())?;
     let opened = rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty());
     opened.map(File::from).or_else(|_| open_controlling())
+}
+
+/// The device behind a descriptor of `/dev/tty`, which is one file for all terminals and so no good for a lock.
+/// `None` unless it is a pseudo-terminal that we may open.
+pub fn open_device(controlling: &File) -> Option<File> {
+    const PTY_MAJOR: u32 = 136;
+    let mut device: libc::c_uint = 0;
+    // SAFETY: the request writes one unsigned int.
+    let known = unsafe { libc::ioctl(controlling.as_raw_fd(), libc::TIOCGDEV, &mut device) } == 0;
+    let (major, minor) = (rustix::fs::major(device.into()), rustix::fs::minor(device.into()));
+    let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::CLOEXEC;
+    (known && major == PTY_MAJOR)
+        .then(|| rustix::fs::open(format!("/dev/pts/{minor}"), flags, Mode::empty()).ok())?
+        .map(File::from)
 }
 
 /// Columns and rows; 80×24 for a terminal that does not know its size.

@@ -41,7 +41,7 @@ impl Failure {
             Self::Denied => (ErrorCode::Permission, "denied by the user"),
             Self::TooManyWaiting => (ErrorCode::Permission, "four requests are already waiting in this tab"),
             Self::RawEncoding => (ErrorCode::Permission, "raw encoding is not allowed"),
-            Self::Token => (ErrorCode::Permission, "token is missing or wrong or has ended"),
+            Self::Token => (ErrorCode::Permission, "the token is wrong or its grant has ended or been revoked"),
             Self::Runaway => (ErrorCode::Permission, "token ended after more than 240 messages in a second"),
             Self::Length => (ErrorCode::Protocol, "payload is not len bytes of base64"),
             Self::TooLarge => (ErrorCode::NoMemory, "message is over 16 MB"),

@@ -44,7 +44,9 @@ pub(super) fn register(host: &mut Host, proof: &Proof<'_>, call: &Call<'_>) -> H
     let names: Vec<String> = contributions.tools.iter().map(|tool| full_name(call.holder, tool)).collect();
     let mut others = host.tools().filter(|(_, holder, _)| !holder.is_same_as(call.holder));
     if others.any(|(_, holder, tool)| names.contains(&full_name(&holder, tool))) {
-        return Err(Error::unavailable("another plugin with this name already offers one of these tools"));
+        return Err(Error::unavailable(
+            "another plugin with this name already offers one of these tools; ask under another name",
+        ));
     }
     drop(others);
     let earlier = host.callers.iter().filter(|(id, other)| **id != caller && other.holder.is_same_as(call.holder));

@@ -8,7 +8,9 @@ use anyhow::{Result, ensure};
 use clap::Subcommand;
 use postern_core::{AuditRecord, OwnerRequest};
 use postern_trust::{Caps, GrantChange, GrantKey, SavedGrant, is_valid_name};
+use serde::Deserialize;
 use serde_json::{Value, json};
+use std::collections::BTreeSet;
 
 #[derive(Subcommand)]
 pub enum GrantsCommand {
@@ -25,9 +27,9 @@ pub enum GrantsCommand {
     },
     /// Take back a grant, or a Never
     Revoke {
-        /// A key from the list, or a bare NAME for fuzzball:NAME
-        #[arg(value_parser = parse_key)]
-        key: GrantKey,
+        /// A key from the list, or a bare NAME for fuzzball:NAME or else the only key with that name
+        #[arg(value_parser = |text: &str| parse_key(text).map(|key| (key, is_valid_name(text))))]
+        key: (GrantKey, bool),
         /// Take back only these
         #[arg(value_name = "CAP")]
         capabilities: Vec<String>,
@@ -64,6 +66,15 @@ fn list(paths: &Paths, server: Option<&mut Connection>) -> Result<Vec<Value>> {
     Ok([rows, live].concat())
 }
 
+/// `local` if it is listed, and otherwise the one other key that has its name.
+fn key_with_name(local: GrantKey, rows: &[Value]) -> Result<GrantKey> {
+    let listed = rows.iter().filter_map(|row| GrantKey::deserialize(&row["key"]).ok());
+    let mut named: BTreeSet<GrantKey> = listed.filter(|key| key.name() == local.name()).collect();
+    let quoted: String = named.iter().map(|key| format!("\n'{key}'")).collect();
+    ensure!(named.len() < 2 || named.contains(&local), "several hosts have that name; give one of these keys:{quoted}");
+    Ok(named.take(&local).or(named.pop_first()).unwrap_or(local))
+}
+
 impl GrantsCommand {
     pub fn run(self, paths: &Paths) -> Result<()> {
         let mut server = Connection::open(paths, &Role::Command, None)?;
@@ -78,10 +89,13 @@ impl GrantsCommand {
                 return Ok(());
             }
             Self::Never { key } => GrantChange::Never(key),
-            Self::Revoke { key, capabilities } => {
+            Self::Revoke { key: (mut key, is_bare), capabilities } => {
                 // With a damaged file there is no list, but the tabs' grants must still go.
                 let caps = Caps::try_from(capabilities).map_err(anyhow::Error::msg)?;
                 if let Ok(mut rows) = list(paths, server.as_mut()) {
+                    if is_bare {
+                        key = key_with_name(key, &rows)?;
+                    }
                     rows.retain(|row| row["key"] == json!(key));
                     ensure!(!rows.is_empty(), "nothing is granted or refused under {key}; see `postern grants list`");
                     let held = |name: &&str| {

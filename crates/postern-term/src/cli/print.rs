@@ -11,7 +11,7 @@ pub(super) fn print_table(rows: &[Vec<String>]) {
     let rows: Vec<Vec<String>> =
         rows.iter().map(|row| row.iter().map(|cell| postern_trust::visible(cell)).collect()).collect();
     let widths: Vec<usize> = (0..rows[0].len())
-        .map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(80))
+        .map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(160))
         .collect();
     let line = |row: &Vec<String>| {
         row.iter()

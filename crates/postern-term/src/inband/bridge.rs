@@ -40,7 +40,7 @@ pub fn bridge(paths: &Paths, dir: &Path) -> Result<()> {
     to_plugin.send(initialize.encode_line())?;
     eprintln!("{} is now a plugin of your Postern. Ctrl-C ends it.", visible(&manifest.name));
     let ended = relay(&mut channel, [output, errors], &to_plugin, &data_dir);
-    let _ = (to_plugin.try_send(Message::notification("shutdown", json!({})).encode_line()), channel.bye(&manifest.id));
+    let _ = (to_plugin.try_send(Message::notification("shutdown", json!({})).encode_line()), channel.bye());
     drop((to_plugin, channel));
     let status = matches!(handle, runtime::Handle::Process(_)).then(|| {
         [false, true].into_iter().find_map(|force| {

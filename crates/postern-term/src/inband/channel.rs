@@ -55,28 +55,46 @@ pub struct Channel {
     other_input: Vec<u8>,
     unfinished: HashMap<u32, Assembly>,
     last_id: u32,
+    name: String,
     token: String,
     interrupted: bool,
+    /// Locked, since two readers of one terminal would take each other's replies.
+    _turn: Option<File>,
 }
 
 impl Drop for Channel {
     fn drop(&mut self) {
         if self.interrupted {
-            // What is left of a reply must not land at the shell's prompt.
+            // Behind ssh, Postern cannot see us go. No reply that is still due may reach what runs next.
+            let _ = if self.token.is_empty() { self.await_status() } else { self.bye() };
             let _ = rustix::termios::tcflush(&self.tty, rustix::termios::QueueSelector::IFlush);
         }
         self.modes.restore(&self.tty);
     }
 }
 
+fn take_turn(device: File) -> Result<File> {
+    let (_done, waiting) = std::sync::mpsc::channel::<()>();
+    if device.try_lock().is_err() {
+        std::thread::spawn(move || {
+            if waiting.recv_timeout(PATIENCE) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
+                eprintln!("postern: waiting for another program that is speaking through this terminal");
+            }
+        });
+        device.lock()?;
+    }
+    Ok(device)
+}
+
 impl Channel {
     /// Fails, saying why and what to do, unless Postern is at the other end.
     pub fn open() -> Result<Self> {
         let tty = tty::open_controlling().context("there is no terminal to ask through; over ssh, use `ssh -t`")?;
+        let _turn = tty::open_device(&tty).map(take_turn).transpose()?;
         let (modes, signals) = (SavedModes::of(&tty)?, Signals::catch(&signals::ENDING)?);
         // Ids differ between runs, so a late reply to an earlier one is not taken for ours.
         let last_id = u32::from_le_bytes(postern_os::user::random()[..4].try_into()?) >> 2;
-        let (decoder, other_input, unfinished, token, interrupted) = Default::default();
+        let (decoder, other_input, unfinished, name, token, interrupted) = Default::default();
         let mut channel = Self {
             tty,
             modes,
@@ -86,8 +104,10 @@ impl Channel {
             other_input,
             unfinished,
             last_id,
+            name,
             token,
             interrupted,
+            _turn,
         };
         channel.modes.make_raw(&channel.tty, true)?;
         channel.detect().map(|()| channel)
@@ -145,6 +165,16 @@ impl Channel {
                 return Ok((answered, input));
             }
         }
+    }
+
+    /// The answer to a status query comes after all others that were asked for.
+    fn await_status(&mut self) -> Result<()> {
+        let deadline = Instant::now() + PATIENCE;
+        self.tty.write_all(b"\x1b[5n")?;
+        while Instant::now() < deadline && memchr::memmem::find(&self.other_input, b"\x1b[0n").is_none() {
+            self.next(&[], Some(deadline))?;
+        }
+        Ok(())
     }
 
     fn next_id(&mut self) -> u32 {
@@ -234,7 +264,7 @@ impl Channel {
             &fuzzball::Message::new(b'p', b'h', if with_token { params.with("call", 1) } else { params }).encode(),
         )?;
         let (reply, _) = self.await_answer(id)?;
-        self.token = reply.get("token").unwrap_or_default().into();
+        (self.name, self.token) = (name.into(), reply.get("token").unwrap_or_default().into());
         anyhow::ensure!(self.token.is_empty() != with_token, "this terminal grants requests but takes no calls");
         Ok(reply.get("granted").unwrap_or_default().into())
     }
@@ -263,9 +293,10 @@ impl Channel {
     }
 
     /// Gives the grant up. Its reply, which comes after all others, is read so that none lands at the shell's prompt.
-    pub fn bye(&mut self, name: &str) -> Result<()> {
+    pub fn bye(&mut self) -> Result<()> {
+        self.interrupted = false;
         let (id, deadline) = (self.next_id(), Instant::now() + PATIENCE);
-        self.write(&fuzzball::plugins::bye(id, name))?;
+        self.write(&fuzzball::plugins::bye(id, &self.name))?;
         while Instant::now() < deadline
             && !matches!(self.next(&[], Some(deadline))?, Event::Answer((got, _)) if got == id)
         {}

@@ -176,11 +176,35 @@ fn the_client_side_works_on_a_host_with_no_server() {
     world.tab("exec ssh -tF ssh.config far '$HOME/go'");
     shows_host(&screen, &sshd);
     screen.choose("Allow once").sees("postern-call wants").choose("Allow once").sees("from afar");
+    world.run(&["grants", "revoke", "demo"]);
+    assert!(world.fails(&["grants", "revoke", "demo"]).contains("nothing is granted"));
     screen.sees("called").send("\r");
     screen.sees("python-demo wants").choose("Allow once").sees("choose Greet me").prefix(":greet\r").sees("Hello from");
     assert!(!world.path("far/.local").exists());
     world.tab(&format!("ssh -F ssh.config far {postern} ask demo; cat"));
     screen.sees("over ssh, use `ssh -t`");
+}
+
+#[test]
+fn calls_on_one_terminal_take_turns_and_an_interrupted_one_leaves_no_reply_behind() {
+    let (world, screen) = attached();
+    let _sshd = Sshd::start(&world, "far");
+    let other = world.run(&["tab", "new", "--background"]);
+    let call = format!("{} call --cap workspace.read", world.binary.display());
+    let script = format!(
+        "trap : INT; modes=$(stty -g)
+         for n in 1 2 3 4 5 6; do {call} host/info | grep -c apiVersion & done >answers; wait
+         echo answered $(cat answers) $([ $modes = $(stty -g) ] && echo restored)
+         {call} pane/wait '{{\"paneId\":{other},\"status\":\"exited\"}}'
+         echo reading; read line; echo \"read <$line>\"; cat"
+    );
+    world.write("far/go", script);
+    world.tab("exec ssh -tF ssh.config far '. $HOME/go'");
+    screen.choose("Allow once").sees("answered 1 1 1 1 1 1 restored");
+    world.prints(&["audit"], "pane/wait");
+    screen.send("\x03").sees("reading");
+    world.run(&["pane", "close", &other]);
+    screen.send("typed\r").sees("read <typed>");
 }
 
 #[test]
