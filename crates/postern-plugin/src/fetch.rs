@@ -44,7 +44,9 @@ impl Fetch {
         let method = method.ok_or_else(|| Error::invalid(format!("method: expected one of {}", METHODS.join(" "))))?;
         let (headers, body) = (params.headers.unwrap_or_default(), params.body.unwrap_or_default());
         if headers.len() > 32 || !headers.iter().all(|(name, value)| is_valid_header(name, value)) {
-            return Err(Error::invalid("headers: expected at most 32, well formed, and none that the connection sets"));
+            return Err(Error::invalid(
+                "headers: expected at most 32, in printable ASCII, and none that the connection sets",
+            ));
         }
         if body.len() > 1 << 20 || !body.is_empty() && matches!(method, "GET" | "HEAD") {
             return Err(Error::invalid("body: expected at most 1 MiB, and none for GET or HEAD"));
@@ -84,7 +86,7 @@ fn is_valid_header(name: &str, value: &str) -> bool {
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte))
         && !RESERVED_HEADERS.contains(&name.to_ascii_lowercase().as_str())
         && value.len() <= 4096
-        && !value.contains(['\r', '\n', '\0'])
+        && value.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\t'))
 }
 
 /// An http or https URL of at most 32 KiB with no controls.

@@ -74,7 +74,7 @@ pub static METHODS: &[Method] = &[
         ["", "[key]", "The stored keys."]),
     row("net/fetch", Holding(NetRequest), services::fetch,
         ["{url, method?, headers?, body?, timeoutMs?, proxy?}", "{status, statusText, url, headers, body, truncated, binary, bytes, durationMs}",
-         "An HTTP request from this computer: 4 at a time, 3 redirects, 1 MiB out, 4 MiB back. Link-local addresses are closed to all, and loopback and private ones to other hosts."]),
+         "An HTTP request from this computer: 4 at a time, 3 redirects, 1 MiB out, 4 MiB back, trusting the system's certificate authorities. Link-local addresses are closed to all, and loopback and private ones to other hosts."]),
     row("ui/notify", Holding(Notify), ui::notify,
         ["{message, kind?}", "null", "Shows up to 300 characters in the status row. More than one per 700 ms are dropped, and answered as usual."]),
     row("ui/setPanel", Holding(Ui), ui::set_panel,

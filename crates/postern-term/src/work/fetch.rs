@@ -4,12 +4,13 @@ use postern_plugin::fetch::{Fetch, REDIRECT_LIMIT, RESPONSE_LIMIT, may_reach};
 use postern_plugin::rpc::{Error, Outcome};
 use serde_json::{Map, json};
 use std::io::Read;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 use ureq::http::{Request, Response, Uri};
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
-use ureq::{Agent, Body, config::Config, tls::TlsConfig};
+use ureq::{Agent, Body, config::Config};
 
 /// Checks the very addresses that are connected to, so a name cannot lead where its address may not.
 #[derive(Debug)]
@@ -43,9 +44,19 @@ fn failure(error: ureq::Error) -> Error {
     })
 }
 
+/// The authorities that the system trusts.
+fn roots() -> RootCerts {
+    static ROOTS: LazyLock<RootCerts> = LazyLock::new(|| {
+        let found = rustls_native_certs::load_native_certs().certs;
+        found.iter().map(|certificate| Certificate::from_der(certificate).to_owned()).into()
+    });
+    ROOTS.clone()
+}
+
 fn send(fetch: &Fetch, started: Instant) -> Result<Response<Body>, ureq::Error> {
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is far smaller and quicker to build")]
     let tls = TlsConfig::builder()
+        .root_certs(roots())
         .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
         .build();
     let config = Agent::config_builder()
@@ -70,7 +81,7 @@ pub(super) fn fetch(mut fetch: Fetch) -> Outcome {
     let started = Instant::now();
     for _ in 0..=REDIRECT_LIMIT {
         let (head, body) = send(&fetch, started).map_err(failure)?.into_parts();
-        let location = head.headers.get("location").and_then(|location| location.to_str().ok());
+        let location = head.headers.get("location").and_then(|location| str::from_utf8(location.as_bytes()).ok());
         if let (301..=303 | 307 | 308, Some(location)) = (head.status.as_u16(), location) {
             fetch.redirect(head.status.as_u16(), location)?;
             continue;
@@ -82,6 +93,7 @@ pub(super) fn fetch(mut fetch: Fetch) -> Outcome {
             .map_err(|error| failure(error.into()))?;
         let truncated = bytes.len() > RESPONSE_LIMIT;
         bytes.truncate(RESPONSE_LIMIT);
+        let binary = str::from_utf8(&bytes).is_err_and(|error| !truncated || error.error_len().is_some());
         let joined = |name| {
             head.headers
                 .get_all(name)
@@ -94,7 +106,7 @@ pub(super) fn fetch(mut fetch: Fetch) -> Outcome {
         return Ok(json!({
             "status": head.status.as_u16(), "statusText": head.status.canonical_reason().unwrap_or_default(),
             "url": fetch.url.as_str(), "headers": headers, "body": String::from_utf8_lossy(&bytes),
-            "truncated": truncated, "binary": str::from_utf8(&bytes).is_err(), "bytes": bytes.len(),
+            "truncated": truncated, "binary": binary, "bytes": bytes.len(),
             "durationMs": started.elapsed().as_millis() as u64,
         }));
     }
