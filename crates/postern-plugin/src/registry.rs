@@ -180,12 +180,12 @@ impl PluginChange {
         )
     }
 
-    /// The plugin's consent after this change. An update keeps what the user had allowed or revoked by hand.
+    /// The plugin's consent after this change. An update keeps what the user had allowed, revoked or disabled.
     pub fn applied_to(&self, old: Option<Consent>) -> Option<Consent> {
         match (self, old) {
             (Self::Accept { consent, .. }, None) => Some(consent.clone()),
-            (Self::Accept { consent, .. }, Some(Consent { allowed, revoked, .. })) => {
-                Some(Consent { allowed, revoked, ..consent.clone() })
+            (Self::Accept { consent, staged, .. }, Some(Consent { allowed, revoked, enabled, .. })) => {
+                Some(Consent { allowed, revoked, enabled: enabled || staged.is_none(), ..consent.clone() })
             }
             (Self::Uninstall { .. }, _) | (_, None) => None,
             (Self::Enable { enabled, .. }, Some(old)) => Some(Consent { enabled: *enabled, ..old }),

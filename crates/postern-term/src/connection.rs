@@ -92,7 +92,7 @@ impl Connection {
 
 /// Returns once a server is listening. The new process says on its output why it could not start, and closes it.
 fn start_server(paths: &Paths) -> Result<()> {
-    let mut command = Command::new(std::env::current_exe()?);
+    let mut command = Command::new(&paths.program);
     command.arg("server").current_dir("/").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     if std::env::var_os("POSTERN_HOME").is_some_and(|home| !home.is_empty()) {
         command.env("POSTERN_HOME", &paths.state);

@@ -14,6 +14,8 @@ pub struct Paths {
     pub state: PathBuf,
     /// The sockets. It is not under `XDG_RUNTIME_DIR`, which a logout deletes.
     pub run: PathBuf,
+    /// Our executable, found at the start: once an upgrade has replaced it, the kernel gives another name.
+    pub program: PathBuf,
 }
 
 fn variable(name: &str) -> Option<PathBuf> {
@@ -40,14 +42,16 @@ pub fn make_private(folder: &Path) -> Result<()> {
 
 impl Paths {
     pub fn find() -> Result<Self> {
+        let program = std::env::current_exe()?;
         if let Some(root) = variable("POSTERN_HOME") {
             let root = std::path::absolute(root)?;
-            return Ok(Self { config: root.clone(), run: root.join("run"), state: root });
+            return Ok(Self { config: root.clone(), run: root.join("run"), state: root, program });
         }
         Ok(Self {
             config: xdg("XDG_CONFIG_HOME", ".config").join("postern"),
             state: xdg("XDG_STATE_HOME", ".local/state").join("postern"),
             run: format!("/tmp/postern-{}", postern_os::user::id()).into(),
+            program,
         })
     }
 

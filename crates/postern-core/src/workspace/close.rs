@@ -4,12 +4,13 @@ use super::pane::Ending;
 use super::processes::Foreground;
 use crate::{Effect, Host};
 use postern_plugin::tree::Tone;
-use postern_trust::PaneId;
+use postern_trust::{PaneId, Time};
 
 impl Host {
     pub fn pane_exited(&mut self, id: PaneId, code: i32) {
         let Some(pane) = self.panes.get_mut(&id) else { return };
         let (ending, name) = (std::mem::replace(&mut pane.ending, Ending::Ended(code)), pane.program_name().to_owned());
+        let just_typed_in = pane.last_typed.is_some_and(|time| self.now < time + Time::from_secs(2));
         if ending == Ending::Report && code != 0 {
             let text = pane.terminal.text(0);
             let last_words = text.lines().next_back().map_or(String::new(), |line| format!(": {line}"));
@@ -25,8 +26,8 @@ impl Host {
             self.release(id);
             return self.changed();
         }
-        // By SIGHUP, SIGKILL or SIGTERM. zsh answers a hang-up with code 1.
-        if matches!(code, 129 | 137 | 143) || (code, &*name) == (1, "zsh") {
+        // By SIGHUP, SIGKILL or SIGTERM. zsh answers a hang-up with code 1, and any shell's `exit` may give these.
+        if !just_typed_in && (matches!(code, 129 | 137 | 143) || (code, &*name) == (1, "zsh")) {
             self.save_layout_at_end();
             self.workspaces.losing_panes = true;
         }

@@ -119,6 +119,7 @@ impl Host {
     /// Keys, pastes and mouse events, already encoded for the pane.
     pub fn type_as_user(&mut self, pane: PaneId, bytes: Vec<u8>) {
         self.note_activity(pane, bytes.ends_with(b"\r"));
+        self.panes.entry(pane).and_modify(|pane| pane.last_typed = Some(self.now));
         // A shell has no dialog, so if it takes Enter, a report of one was only text that it printed.
         let at_shell = |pane: &&mut Pane| {
             pane.is_blocked() && pane.foreground.processes.foreground().all(Process::is_shell) && pane.tool() == "shell"

@@ -45,6 +45,7 @@ pub struct Pane {
     /// It finished a turn, rang or gave notice while the user was elsewhere.
     pub(super) unseen: bool,
     pub(super) last_activity: Time,
+    pub(super) last_typed: Option<Time>,
     pub(super) upkeep: Option<TimerId>,
     pub(super) synchronizing: Option<(u64, TimerId)>,
     pub(super) probe_answers: Throttle,
@@ -70,6 +71,7 @@ impl Pane {
             suspended: Vec::new(),
             unseen: false,
             last_activity: Time::ZERO,
+            last_typed: None,
             upkeep: None,
             synchronizing: None,
             probe_answers: Throttle::default(),

@@ -21,9 +21,17 @@ pub fn open_beneath(folder: &Path, relative: &Path) -> io::Result<File> {
     if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is not a regular file")) }
 }
 
-/// Swaps two paths in one step, so that neither is ever missing.
+/// Swaps two paths in one step, so that neither is ever missing. NFS cannot, and takes three.
 pub fn exchange(a: &Path, b: &Path) -> io::Result<()> {
-    Ok(rustix::fs::renameat_with(CWD, a, CWD, b, RenameFlags::EXCHANGE)?)
+    match rustix::fs::renameat_with(CWD, a, CWD, b, RenameFlags::EXCHANGE) {
+        Err(rustix::io::Errno::INVAL) => {
+            let aside = a.with_added_extension("aside");
+            std::fs::rename(b, &aside)?;
+            std::fs::rename(a, b).inspect_err(|_| drop(std::fs::rename(&aside, b)))?;
+            std::fs::rename(aside, a)
+        }
+        swapped => Ok(swapped?),
+    }
 }
 
 /// Becomes readable when something in a watched folder is written, added or removed.

@@ -8,13 +8,14 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use postern_plugin::manifest::{FILE_NAMES, Manifest, Runtime};
 use postern_plugin::registry::{Consent, Installed, PluginChange};
+use postern_trust::visible;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const DEPTH_LIMIT: usize = 32;
-const GIT_SCHEMES: [&str; 4] = ["https://", "ssh://", "git@", "file://"];
+const GIT_SCHEMES: [&str; 3] = ["https://", "ssh://", "file://"];
 
 #[derive(Args, Clone, Copy)]
 pub struct Leave {
@@ -24,6 +25,12 @@ pub struct Leave {
     /// Run it unconfined, with all your files and the network
     #[arg(long)]
     pub full_access: bool,
+}
+
+/// A URL, or the form `USER@HOST:PATH`.
+fn is_git_source(source: &str) -> bool {
+    GIT_SCHEMES.iter().any(|scheme| source.starts_with(scheme))
+        || source.split_once(':').is_some_and(|(host, _)| host.contains('@') && !host.contains('/'))
 }
 
 pub fn install(plugins: &mut Plugins<'_>, source: &str, leave: Leave) -> Result<()> {
@@ -37,22 +44,26 @@ pub fn install(plugins: &mut Plugins<'_>, source: &str, leave: Leave) -> Result<
     if !has_manifest && scaffold::write_shipped(source, &staged)? {
     } else if Path::new(source).is_dir() {
         read_manifest(source.as_ref()).with_context(|| source.to_owned())?;
-        copy(source.as_ref(), &staged, &staging.path().canonicalize()?, 0)?;
-    } else if GIT_SCHEMES.iter().any(|scheme| source.starts_with(scheme)) {
+        let root = Path::new(source).canonicalize()?;
+        copy(&root, &staged, [&root, &staging.path().canonicalize()?], 0)?;
+    } else if is_git_source(source) {
         let clone = staging.path().join("clone");
         let status = Command::new("git")
             .args(["clone", "--quiet", "--depth=1", "--", source])
             .arg(&clone)
             .status()
             .context("cannot run git")?;
-        ensure!(status.success(), "git could not clone {source}");
-        copy(&clone, &staged, &staged, 0)?;
+        ensure!(status.success(), "git could not clone it");
+        copy(&clone, &staged, [&clone.canonicalize()?, &staged], 0)?;
     } else {
         bail!("{source} is not a folder, a git URL, or a plugin that comes with Postern (notes, board)");
     }
     let manifest = read_manifest(&staged)?;
     record(plugins, &manifest, Some(staged), None, leave)?;
-    say!("Installed {}. It is in the palette and on the Plugins page.", manifest.id);
+    match plugins.find(&manifest.id)?.and_then(|plugin| plugin.consent).is_some_and(|consent| !consent.enabled) {
+        true => say!("Installed {0}. It stays disabled until `postern plugin enable {0}`.", manifest.id),
+        false => say!("Installed {}. It is in the palette and on the Plugins page.", manifest.id),
+    }
     Ok(())
 }
 
@@ -111,8 +122,8 @@ fn ask(manifest: &Manifest, leave: Leave) -> Result<bool> {
     Ok(leave.full_access)
 }
 
-/// Leaves out symlinks, which could lead anywhere, git's files, a Rust project's builds, and the copy itself.
-fn copy(from: &Path, to: &Path, staging: &Path, depth: usize) -> Result<()> {
+/// Leaves out symlinks that lead out of `root`, git's files, a Rust project's builds, and the copy itself.
+fn copy(from: &Path, to: &Path, [root, staging]: [&Path; 2], depth: usize) -> Result<()> {
     ensure!(depth <= DEPTH_LIMIT, "{} is more than {DEPTH_LIMIT} folders deep", from.display());
     fs::create_dir(to)?;
     for entry in fs::read_dir(from).with_context(|| format!("cannot read {}", from.display()))? {
@@ -120,7 +131,14 @@ fn copy(from: &Path, to: &Path, staging: &Path, depth: usize) -> Result<()> {
         let (name, path, kind) = (entry.file_name(), entry.path(), entry.file_type()?);
         if name == ".git" || name == ".DS_Store" || depth == 0 && name == "target" && from.join("Cargo.toml").exists() {
         } else if kind.is_dir() && path.canonicalize()? != staging {
-            copy(&path, &to.join(name), staging, depth + 1)?;
+            copy(&path, &to.join(name), [root, staging], depth + 1)?;
+        } else if kind.is_symlink() {
+            match (path.read_link()?, path.canonicalize()) {
+                (target, Ok(real)) if target.is_relative() && real.starts_with(root) => {
+                    std::os::unix::fs::symlink(target, to.join(name))?
+                }
+                _ => say!("Left out {}, a link that leads out of the folder.", visible(&path.to_string_lossy())),
+            }
         } else if kind.is_file() {
             let copied = fs::copy(&path, to.join(&name)).and_then(|_| fs::File::open(to.join(name))?.sync_data());
             copied.with_context(|| format!("cannot copy {}", path.display()))?;

@@ -90,6 +90,8 @@ impl Channel {
     /// Fails, saying why and what to do, unless Postern is at the other end.
     pub fn open() -> Result<Self> {
         let tty = tty::open_controlling().context("there is no terminal to ask through; over ssh, use `ssh -t`")?;
+        // A background job is stopped here until it is brought forward, rather than in its turn.
+        rustix::termios::tcdrain(&tty)?;
         let _turn = tty::open_device(&tty).map(take_turn).transpose()?;
         let (modes, signals) = (SavedModes::of(&tty)?, Signals::catch(&signals::ENDING)?);
         // Ids differ between runs, so a late reply to an earlier one is not taken for ours.

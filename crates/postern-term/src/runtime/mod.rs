@@ -103,7 +103,7 @@ pub fn prepare(
         .env(MARK, data_dir)
         .env("AGENTTY_VERSION", postern_core::VERSION)
         .env("AGENTTY_LANGUAGE", "en")
-        .env("AGENTTY_BIN", std::env::current_exe()?);
+        .env("AGENTTY_BIN", &paths.program);
     Ok(Prepared::Process(Box::new(command)))
 }
 
@@ -118,7 +118,7 @@ fn policy(dir: &Path, data_dir: &Path, runtime: Vec<PathBuf>, access: &Access, p
         write: access.write.iter().map(expand).collect(),
         protected: [paths.config.clone(), paths.config_file(), paths.state.clone(), paths.run.clone()]
             .into_iter()
-            .chain(std::env::current_exe())
+            .chain([paths.program.clone()])
             .collect(),
         changeable: crate::store::plugins::changeable(paths)?,
         network: access.network,

@@ -63,7 +63,7 @@ impl Panes {
         let link = paths.run.join("bin/postern");
         paths::make_private(&paths.run.join("bin"))?;
         let _ = std::fs::remove_file(&link);
-        std::os::unix::fs::symlink(std::env::current_exe()?, link)?;
+        std::os::unix::fs::symlink(&paths.program, link)?;
         Ok(Self(Rc::default()))
     }
 

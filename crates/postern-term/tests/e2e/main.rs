@@ -13,9 +13,11 @@ mod mcp;
 mod plugins;
 mod popup;
 mod relays;
+mod services;
 mod socket;
 mod ssh;
 mod terminal;
+mod upgrades;
 mod wasm;
 
 use postern_testkit::{Puppet, Screen, World, inband};

@@ -1,9 +1,8 @@
-//! Installed plugins: consent, lifecycle, limits, services, the page and the tools for authors.
+//! Installed plugins: consent, lifecycle, limits, the page and the tools for authors.
 
 use crate::{attached, world};
 use postern_testkit::{World, eventually, is_gone};
 use serde_json::{Value, json};
-use std::io::{BufRead, BufReader, Write};
 
 const NOTIFY: &str = "def go(): call('ui/notify', message='version one')";
 
@@ -200,6 +199,7 @@ fn no_process_is_left_behind() {
         ("--full-access", &["stop"]),
     ] {
         world.run(&[&["plugin", "install", &folder, "-y"][..], &[access][..usize::from(access != "--yes")]].concat());
+        world.run(&["plugin", "enable", "stubborn"]);
         go(&world, "stubborn");
         let pids = eventually("three processes", || {
             let log = world.run(&["plugin", "logs", "stubborn"]);
@@ -210,54 +210,6 @@ fn no_process_is_left_behind() {
         world.run(end);
         eventually("their end", || pids.iter().all(|pid| is_gone(*pid)).then_some(()));
     }
-}
-
-/// Answers `/big` with 5 MiB, `/hop` with a redirect to `/echo`, `/loop` with one to itself, and the rest with the request.
-fn http_server() -> u16 {
-    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let port = listener.local_addr().unwrap().port();
-    std::thread::spawn(move || {
-        for mut stream in listener.incoming().flatten() {
-            let head: Vec<String> =
-                BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-            let (status, body) = match head[0].split(' ').nth(1).unwrap() {
-                "/big" => ("200 OK", "x".repeat(5 << 20)),
-                "/hop" => ("302 Found\r\nLocation: /echo", String::new()),
-                "/loop" => ("302 Found\r\nLocation: /loop", String::new()),
-                _ => ("404 Not Found\r\nX-Thing: yes", head.join("|").to_lowercase()),
-            };
-            let _ = write!(
-                stream,
-                "HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{body}",
-                body.len()
-            );
-        }
-    });
-    port
-}
-
-#[test]
-fn fetch_timers_and_storage_work_for_a_confined_plugin() {
-    let (world, _screen) = attached();
-    let code = format!(
-        "def fetch(path, **more):
-    try: return call('net/fetch', url='http://127.0.0.1:{}' + path, **more)
-    except HostError as error: return f'{{error.code}} {{error}}'
-def go():
-    echo, big = fetch('/hop', headers={{'X-Mine': 'mine'}}), fetch('/big')
-    log(echo['status'], echo['statusText'], echo['url'][-5:], echo['headers']['x-thing'], 'x-mine: mine' in echo['body'], big['bytes'], big['truncated'])
-    log(fetch('/loop'), fetch('/', method='POST')['body'][:6])
-    open(os.environ['AGENTTY_PLUGIN_DATA'] + '/storage.json', 'w').write('{{broken')
-    call('storage/set', key='a', value={{'b': 1}})
-    after(100, lambda: log(call('storage/get', key='a'), call('storage/keys'), sorted(os.listdir(os.environ['AGENTTY_PLUGIN_DATA'])), 'end'))",
-        http_server()
-    );
-    world.install("demo", json!({"permissions": ["net.request"]}), &code);
-    go(&world, "demo");
-    let expected = "\n  404 Not Found /echo yes True 4194304 True\n  -32602 more than 3 redirects post /\n  \
-                    {'key': 'a', 'value': {'b': 1}} ['a'] ['storage.corrupt.json', 'storage.json', 'tmp'] end\n";
-    let log = world.logs("demo", "'tmp'] end");
-    assert!(log.ends_with(expected), "{log}");
 }
 
 #[test]
