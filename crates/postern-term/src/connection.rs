@@ -97,7 +97,7 @@ fn start_server(paths: &Paths) -> Result<()> {
     if std::env::var_os("POSTERN_HOME").is_some_and(|home| !home.is_empty()) {
         command.env("POSTERN_HOME", &paths.state);
     }
-    children::start_clean(&mut command);
+    children::start_as_server(&mut command);
     let mut problem = String::new();
     command.spawn().context("cannot start the server")?.stdout.context("no pipe")?.read_to_string(&mut problem)?;
     ensure!(problem.is_empty(), "the server could not start: {}", problem.trim());

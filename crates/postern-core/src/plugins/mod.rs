@@ -42,9 +42,12 @@ impl Plugin {
     pub(crate) fn begin_run(&mut self, caller: CallerId) {
         (self.run, self.failure, self.lines, self.told_of_sandbox) =
             (Some(caller), None, MessageWindow::default(), false);
+        let is_first = self.log.lines().next().is_none();
         self.log.note("started");
         // Such a plugin may have been written with no sandbox in mind, and say nothing of what it is refused.
-        if self.installed.runnable().is_ok_and(|(manifest, consent)| consent.access(manifest).describe().is_empty()) {
+        if is_first
+            && self.installed.runnable().is_ok_and(|(manifest, consent)| consent.access(manifest).describe().is_empty())
+        {
             self.tell_of_sandbox();
             self.told_of_sandbox = false;
         }
