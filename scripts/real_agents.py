@@ -71,6 +71,28 @@ def try_agent(agent: str, by_hand: str) -> None:
     expect(pane, "status: finished", lambda: status(pane) == "finished")
     expect(pane, "the transcript has the three lines once, and the answer", lambda: turns(pane) == [prompt, "pong 3"])
 
+    def keys(*names: str) -> None:
+        for name in names:
+            call("terminal/send", paneId=pane, keys=[name], wait=True)
+            time.sleep(0.3)
+
+    run("postern", "pane", "send", str(pane), "--enter", "/model")
+    time.sleep(2)
+    at_menu = call("prompt/inject", target="pane", paneId=pane, text="ping")
+    expect(pane, "a prompt is refused at a menu", lambda: "menu" in at_menu.get("message", ""))
+    keys("Escape")
+    queued = ["ping SLOW first", "ping second"]
+    for text in queued:
+        call("prompt/inject", target="pane", paneId=pane, text=text)
+    expect(pane, "two prompts in a row are both submitted", lambda: all(text in turns(pane) for text in queued))
+    expect(pane, "status: finished", lambda: status(pane) == "finished")
+    keys("!")
+    call("prompt/inject", target="pane", paneId=pane, text="touch approved")
+    expect(pane, "a prompt is added to a draft", lambda: "touch approved" in call("pane/read", paneId=pane)["text"])
+    time.sleep(2)
+    expect(pane, "and is not run with it", lambda: not Path("approved").exists())
+    keys("C-u", "Backspace")
+
     text = "! ping && touch approved"
     second = call("prompt/inject", target="newTab", agent=agent, cwd=os.getcwd(), text=text)["paneId"]
     expect(second, "a second one in the folder takes ! as text, and has its own transcript", lambda: turns(second) == [text, "pong 1"])
@@ -83,6 +105,13 @@ def try_agent(agent: str, by_hand: str) -> None:
         expect(pane, f"{method} is refused at the dialog", lambda: bool(refusal.get("code") == -32002))
     time.sleep(1)
     expect(pane, "the dialog stands, and no command ran", lambda: status(pane) == "permission" and not Path("approved").exists())
+
+    session = call("session/get", paneId=pane)["sessionId"]
+    said = turns(pane)[:2]
+    run("postern", "pane", "close", str(pane))
+    time.sleep(3)
+    resumed = int(run("postern", "tab", "new", "--", agent, "--resume" if agent == "claude" else "resume", session))
+    expect(resumed, "a resumed session has its transcript", lambda: turns(resumed)[:2] == said)
 
 
 def isolated(home: Path) -> None:

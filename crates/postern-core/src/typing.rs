@@ -3,6 +3,7 @@
 //! Each pane takes one text at a time, so two prompts never merge, and every step checks again that it is allowed
 //! and that the same program is still there.
 
+use crate::agents::PromptBox;
 use crate::caller::{Holder, Responder};
 use crate::{Effect, Host, Pane, Writer};
 use postern_plugin::rpc::Error;
@@ -15,6 +16,8 @@ const ENTER_DELAY: Time = Time::from_millis(200);
 const RETRY: Time = Time::from_millis(50);
 /// How long a step waits for the program to read, or for a new agent to be ready for a prompt.
 const PATIENCE: Time = Time::from_secs(60);
+/// How long the prompt before may take to leave an agent's box.
+const CLEARING: Time = Time::from_secs(1);
 const QUEUE_LIMIT: usize = 64;
 const QUEUE_BYTES: usize = 32 << 20;
 
@@ -51,6 +54,8 @@ pub(crate) struct Queued {
     pasted: bool,
     complete: bool,
     gives_up: Time,
+    /// When a draft was first seen in the agent's box.
+    draft_since: Option<Time>,
 }
 
 /// Line ends become LF, and control characters other than LF and tab go.
@@ -73,6 +78,9 @@ impl Host {
         }
         if pane.is_blocked() {
             return Err(Error::unavailable("the pane is waiting for the user to answer a permission or a question"));
+        }
+        if delivery.enter == Enter::InAgentsOnly && pane.deliveries.is_empty() && pane.shows_menu() {
+            return Err(Error::unavailable("the agent is showing a menu; close it, and send the prompt again"));
         }
         if !delivery.holder.is_local() {
             if !delivery.keys.is_empty() {
@@ -104,6 +112,7 @@ impl Host {
             pasted: false,
             complete: false,
             gives_up: self.now + PATIENCE,
+            draft_since: None,
         });
         match pane.deliveries.len() {
             1 if start_up.is_zero() => self.type_next(id),
@@ -146,12 +155,28 @@ impl Host {
         }
     }
 
+    /// Whether a prompt must wait for an agent's menu to close. Added to a draft, it loses its Enter.
+    fn waits_for_prompt_box(&mut self, id: PaneId, queued: &mut Queued) -> bool {
+        let is_prompt = queued.delivery.enter == Enter::InAgentsOnly && !queued.pasted;
+        let Some(pane) = self.pane(id).filter(|pane| is_prompt && !pane.is_blocked()) else { return false };
+        if pane.prompt_box() != Some(PromptBox::Draft) {
+            return pane.shows_menu();
+        } else if self.now < *queued.draft_since.get_or_insert(self.now) + CLEARING {
+            return true;
+        }
+        queued.delivery.enter = Enter::Never;
+        let news = format!("the prompt for pane {} was added to your draft, and not submitted", id.0);
+        self.notify(&self.label(&queued.delivery.holder), &news, Tone::Warning);
+        false
+    }
+
     /// Takes the next step, and says how long until the one after it.
     fn typing_step(&mut self, id: PaneId, queued: &mut Queued) -> Option<Time> {
+        let retry = (self.now < queued.gives_up).then_some(RETRY);
+        let held_back = self.waits_for_prompt_box(id, queued);
         let (delivery, tty) = (&queued.delivery, self.probe.tty_state(id));
         let allowed = self.still_allowed(&delivery.holder, delivery.need, Some(id));
         let pane = self.panes.get_mut(&id).filter(|_| allowed)?;
-        let retry = (self.now < queued.gives_up).then_some(RETRY);
         if pane.is_blocked() {
             return retry.filter(|_| queued.reader.is_none() && !delivery.start_up.is_zero());
         }
@@ -161,6 +186,9 @@ impl Host {
         let typed_ahead = has_keys && !reader.is_agent && pane.agent().is_none();
         if reader.group != pane.foreground.group && !typed_ahead || reader.relay != pane.foreground.relay {
             return None;
+        }
+        if held_back {
+            return retry;
         }
         let in_own_pane = delivery.holder.own_pane() == Some(id);
         let through_own_relay = in_own_pane && !delivery.holder.is_local();

@@ -1,8 +1,10 @@
 //! Coding agents in panes.
 
+mod prompt_box;
 mod status;
 mod transcript;
 
+pub(crate) use prompt_box::PromptBox;
 pub use status::Status;
 pub(crate) use status::Tracker;
 pub use transcript::Transcript;
@@ -49,6 +51,8 @@ pub struct AgentQuery {
     pub folder: PathBuf,
     /// The pane's recent text, which tells apart Codex sessions that one daemon holds.
     pub screen: String,
+    /// It was started to resume a session, which may not have been written to since.
+    pub resumes: bool,
 }
 
 /// The agent CLI in the foreground, and its processes. Output has no say in this.

@@ -52,6 +52,8 @@ pub(crate) struct Tracker {
     turn_began: Option<Time>,
     /// Codex's start-up dialogs, which have ids and end singly.
     dialogs: Vec<(String, Status)>,
+    /// Its prompt box has been found before, so when it is not, something else has the keyboard.
+    pub box_is_known: bool,
 }
 
 impl Tracker {

@@ -1,7 +1,7 @@
 //! One program on one terminal.
 
 use super::processes::Foreground;
-use crate::agents::Tracker;
+use crate::agents::{PromptBox, Tracker};
 use crate::caller::Holder;
 use crate::methods::Waiter;
 use crate::timers::TimerId;
@@ -107,6 +107,15 @@ impl Pane {
     /// True of any program that says so, such as an agent on another host.
     pub fn is_blocked(&self) -> bool {
         self.tracker.status().is_blocked()
+    }
+
+    pub(crate) fn prompt_box(&self) -> Option<PromptBox> {
+        PromptBox::find(self.agent()?, &self.terminal)
+    }
+
+    /// Enter would then choose from it.
+    pub(crate) fn shows_menu(&self) -> bool {
+        self.tracker.box_is_known && self.prompt_box().is_none()
     }
 
     pub fn program_name(&self) -> &str {

@@ -112,6 +112,7 @@ impl Host {
         self.look_at_folder(id);
         let Some(pane) = self.panes.get_mut(&id) else { return };
         pane.upkeep = None;
+        pane.tracker.box_is_known |= pane.prompt_box().is_some();
         let quiet_for = self.now - pane.last_activity;
         if quiet_for >= BETWEEN_LOOKS && pane.terminal.compress_history() {
             // Panes take turns, so that many of them together do not hold up a key.
@@ -125,7 +126,8 @@ impl Host {
     pub(crate) fn agent_query(&self, id: PaneId) -> Option<AgentQuery> {
         let pane = self.pane(id)?;
         let (processes, folder) = (pane.foreground.agent_processes.clone(), pane.folder.clone());
-        Some(AgentQuery { agent: pane.agent()?, processes, folder, screen: pane.terminal.text(500) })
+        let resumes = pane.foreground.processes.foreground().any(|one| one.args.iter().any(|arg| arg == "resume"));
+        Some(AgentQuery { agent: pane.agent()?, processes, folder, screen: pane.terminal.text(500), resumes })
     }
 
     pub(super) fn refresh_session_id(&mut self, id: PaneId) {

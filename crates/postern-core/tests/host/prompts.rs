@@ -285,3 +285,25 @@ fn a_plugins_own_workspace_goes_by_its_owner_and_not_its_name() {
     restarted.host.restore(&sim.layout);
     assert_eq!(send(&mut restarted), [1, 3]);
 }
+
+#[test]
+fn a_prompt_is_refused_at_a_menu_and_is_not_submitted_with_a_draft() {
+    let claude = ["───\r\n❯ \x1b[7mT\x1b[;2mry this", "───\r\n❯ half", "───\r\n! ", "❯ old\r\n  ❯ 1. Opus"];
+    let codex = ["› \x1b[2mAsk\x1b[3G", "› half\r\n  more", "! ", "› 1. Model\x1b[?25l"];
+    for (name, [empty, draft, shell_mode, menu]) in [("claude", claude), ("codex", codex)] {
+        let (mut sim, plugin, _) = with_agent();
+        let agent = sim.agent(name);
+        let mut typed_at = |screen: &str, prompt: Option<&str>| {
+            sim.output(agent, &format!("\x1b[m\x1b[?25h\x1b[H\x1b[J{screen}"));
+            sim.pass(300);
+            prompt.map(|text| inject(&mut sim, plugin, agent, text));
+            sim.pass(3000);
+            sim.typed(agent).replace("\x1b[200~", "").replace("\x1b[201~", "")
+        };
+        assert_eq!(typed_at(empty, Some("one")), "one\r");
+        assert_eq!([typed_at(draft, Some("two")), typed_at(shell_mode, Some("three"))], ["two", "three"]);
+        assert_eq!(typed_at(menu, None), "");
+        assert_eq!(inject(&mut sim, plugin, agent, "four")["error"]["code"], -32002);
+        assert_eq!(sim.host.notices().count(), 2);
+    }
+}

@@ -91,7 +91,7 @@ fn codex_folder(file: &Path) -> Option<String> {
 }
 
 /// Codex holds its transcript open, unless a shared daemon does. Then it is the one session, of this folder and
-/// written since the pane's Codex started, that the pane's screen shows.
+/// written since the pane's Codex started or resumed by it, that the pane's screen shows.
 fn codex(query: &AgentQuery) -> Result<PathBuf, &'static str> {
     let open =
         query.processes.iter().flat_map(|process| inspect::open_files(process.pid)).filter(|file| is_rollout(file));
@@ -99,7 +99,7 @@ fn codex(query: &AgentQuery) -> Result<PathBuf, &'static str> {
         return Ok(newest);
     }
     let process = *query.processes.first().ok_or(NO_SESSION)?;
-    let since = inspect::start_time(process).map(|started| started - Duration::from_secs(1));
+    let since = inspect::start_time(process).filter(|_| !query.resumes).map(|started| started - Duration::from_secs(1));
     let sessions = agent_home(process, "CODEX_HOME", ".codex").ok_or(NO_SESSION)?.join("sessions");
     let files = (0..4).fold(vec![sessions], |folders, _| folders.iter().flat_map(|folder| entries(folder)).collect());
     let here = |file: &PathBuf| {
