@@ -141,12 +141,27 @@ impl Session {
             ),
             false => (["tab new -b", "new-window -d", "-s bench action new-tab"], "-s bench action go-to-tab 1"),
         };
-        self.setup.run(open);
-        self.tty.idle(if self.setup.subject == Zellij { 300 } else { 1 }, true);
-        self.adopt_pane();
-        if self.setup.subject == Zellij {
-            self.setup.run(["", "", back]);
+        if self.setup.subject != Zellij {
+            self.setup.run(open);
+            self.tty.idle(1, true);
+            return self.adopt_pane();
         }
+        // Now and then zellij never acts on a command, or never ends it.
+        self.setup.listener.set_nonblocking(true).unwrap();
+        let pane = (0..5).find_map(|_| {
+            self.tell_zellij(open[2]);
+            (0..10).find_map(|_| (self.tty.idle(300, true), self.setup.listener.accept().ok()).1)
+        });
+        self.panes.push(BufReader::new(pane.expect("zellij opens no pane").0));
+        self.tell_zellij(back);
+    }
+
+    /// Its terminal is read meanwhile, since it stops when that is full.
+    fn tell_zellij(&mut self, words: &str) {
+        let mut command =
+            self.setup.command(["", "", words]).stdin(Stdio::null()).stdout(Stdio::null()).spawn().unwrap();
+        (0..250).take_while(|_| command.try_wait().unwrap().is_none()).for_each(|_| self.tty.idle(20, true));
+        let _ = (command.kill(), command.wait());
     }
 
     pub fn order(&mut self, pane: usize, order: &str) {
