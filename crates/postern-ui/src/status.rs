@@ -112,6 +112,9 @@ impl Ui {
 
     /// The tabs round the active one that fit. A side that has more gets an arrow, and their most pressing mark.
     fn visible_tabs(&self, host: &Host, workspace: &Workspace, tabs: Vec<Part>, room: usize) -> Vec<Part> {
+        if width(&tabs) <= room {
+            return tabs;
+        }
         let attention: Vec<Attention> = workspace.tabs.iter().map(|tab| host.tab_attention(tab)).collect();
         let arrow = |text, hidden: &[Attention]| {
             let most = *hidden.iter().max()?;
@@ -122,9 +125,6 @@ impl Ui {
             let shown = tabs[first..=last].iter().cloned();
             arrow("‹", &attention[..first]).into_iter().chain(shown).chain(arrow("›", &attention[last + 1..])).collect()
         };
-        if width(&tabs) <= room {
-            return tabs;
-        }
         let (mut first, mut last) = (workspace.active(), workspace.active());
         loop {
             let fits = |first: usize, last: usize| last < tabs.len() && width(&row(first, last)) <= room;

@@ -49,15 +49,18 @@ impl Plugin {
             && self.installed.runnable().is_ok_and(|(manifest, consent)| consent.access(manifest).describe().is_empty())
         {
             self.tell_of_sandbox();
-            self.told_of_sandbox = false;
         }
     }
 
-    /// Once in a run, and only of a confined process.
+    pub(crate) fn has_panel(&self, panel: Option<CallerId>) -> bool {
+        self.run.is_some() && self.run == panel
+    }
+
+    /// Only of a confined process.
     pub(crate) fn tell_of_sandbox(&mut self) {
         let confined =
             |(manifest, consent): (&Manifest, &Consent)| !consent.full_access && manifest.runtime != Runtime::Wasm;
-        if self.installed.runnable().is_ok_and(confined) && !std::mem::replace(&mut self.told_of_sandbox, true) {
+        if self.installed.runnable().is_ok_and(confined) {
             let id = &self.installed.id;
             self.log.note(&format!(
                 "this plugin is confined. To let it reach more, run `postern plugin allow {id} --read PATH`, \

@@ -85,7 +85,7 @@ impl Host {
         };
         let (before, after) =
             (self.plugins.get(&id).and_then(|old| how_it_runs(&old.installed)), how_it_runs(&installed));
-        let has_panel = self.plugins.get(&id).is_some_and(|old| old.run.is_some() && old.run == self.panel);
+        let has_panel = self.plugins.get(&id).is_some_and(|old| old.has_panel(self.panel));
         if before != after {
             self.stop_plugin(&id, None);
         }
@@ -229,7 +229,7 @@ impl Host {
     fn record_stop(&mut self, id: &str, failure: Option<String>) {
         let Some(plugin) = self.plugins.get_mut(id) else { return };
         plugin.log.note(&failure.as_ref().map_or("stopped".into(), |why| format!("stopped: {why}")));
-        (plugin.failure, plugin.had_panel) = (failure.clone(), plugin.run.is_some() && self.panel == plugin.run);
+        (plugin.failure, plugin.had_panel) = (failure.clone(), plugin.has_panel(self.panel));
         let (run, name, text) = (plugin.run.take(), plugin.installed.name().to_owned(), plugin.log.text());
         self.start(Job::SaveLog { plugin: id.into(), text });
         run.into_iter().for_each(|caller| self.end_caller(caller));
@@ -273,7 +273,9 @@ impl Host {
         let Some(plugin) = self.plugin_of(caller).and_then(|id| self.plugins.get_mut(&id)) else { return };
         let line = String::from_utf8_lossy(&line[..line.len().min(8000)]);
         plugin.log.push(&format!("{prefix}{line}"));
-        if ACCESS_ERRORS.iter().any(|error| line.contains(error)) {
+        if ACCESS_ERRORS.iter().any(|error| line.contains(error))
+            && !std::mem::replace(&mut plugin.told_of_sandbox, true)
+        {
             plugin.tell_of_sandbox();
         }
     }

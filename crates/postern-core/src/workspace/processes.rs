@@ -112,7 +112,7 @@ impl Host {
         self.look_at_folder(id);
         let Some(pane) = self.panes.get_mut(&id) else { return };
         pane.upkeep = None;
-        pane.tracker.box_is_known |= pane.prompt_box().is_some();
+        pane.tracker.box_is_known = pane.tracker.box_is_known || pane.prompt_box().is_some();
         let quiet_for = self.now - pane.last_activity;
         if quiet_for >= BETWEEN_LOOKS && pane.terminal.compress_history() {
             // Panes take turns, so that many of them together do not hold up a key.
