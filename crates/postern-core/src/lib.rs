@@ -25,7 +25,7 @@ mod typing;
 mod ways;
 mod workspace;
 
-pub use agents::{Agent, AgentQuery, Status, Transcript};
+pub use agents::{Agent, AgentQuery, FinishedTurn, Status, Transcript};
 pub use audit::AuditRecord;
 pub use caller::CallerId;
 pub use dialog::{Destination, Dialog, DialogId, Question, Verdict};

@@ -9,7 +9,7 @@ pub use status::Status;
 pub(crate) use status::Tracker;
 pub use transcript::Transcript;
 
-use postern_trust::{PaneProcesses, Process, ProcessId, Stdio};
+use postern_trust::{PaneProcesses, Process, ProcessId, Stdio, Time};
 use std::path::{Path, PathBuf};
 
 /// Agent CLIs that are named in a pane's `tool`, and otherwise treated as any program.
@@ -53,6 +53,14 @@ pub struct AgentQuery {
     pub screen: String,
     /// It was started to resume a session, which may not have been written to since.
     pub resumes: bool,
+    /// The turn that it has reported finished, if no other has begun. Its transcript may lag behind that report.
+    pub finished_turn: Option<FinishedTurn>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FinishedTurn {
+    pub began_ago: Time,
+    pub ended_ago: Time,
 }
 
 /// The agent CLI in the foreground, and its processes. Output has no say in this.

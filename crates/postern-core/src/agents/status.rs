@@ -1,5 +1,6 @@
 //! What an agent is doing, from its OSC 7501 reports, or from its title until it has sent one.
 
+use super::FinishedTurn;
 use postern_trust::Time;
 
 /// Claude Code's `/clear` reports a turn this short, which is not an interrupted one.
@@ -50,6 +51,8 @@ pub(crate) struct Tracker {
     reports: bool,
     titled: bool,
     turn_began: Option<Time>,
+    /// When the last turn began and ended.
+    last_turn: Option<(Time, Time)>,
     /// Codex's start-up dialogs, which have ids and end singly.
     dialogs: Vec<(String, Status)>,
     /// Its prompt box has been found before, so when it is not, something else has the keyboard.
@@ -117,8 +120,18 @@ impl Tracker {
         self.status = status;
         if status == Status::Working {
             self.turn_began.get_or_insert(now);
-        } else if !status.is_blocked() {
-            self.turn_began = None;
+        } else if !status.is_blocked()
+            && let Some(began) = self.turn_began.take()
+        {
+            self.last_turn = Some((began, now));
         }
+    }
+
+    pub fn finished_turn(&self, now: Time) -> Option<FinishedTurn> {
+        if self.status != Status::Finished {
+            return None;
+        }
+        let (began, ended) = self.last_turn?;
+        Some(FinishedTurn { began_ago: now - began, ended_ago: now - ended })
     }
 }

@@ -127,7 +127,9 @@ impl Host {
         let pane = self.pane(id)?;
         let (processes, folder) = (pane.foreground.agent_processes.clone(), pane.folder.clone());
         let resumes = pane.foreground.processes.foreground().any(|one| one.args.iter().any(|arg| arg == "resume"));
-        Some(AgentQuery { agent: pane.agent()?, processes, folder, screen: pane.terminal.text(500), resumes })
+        let agent = pane.agent()?;
+        let finished_turn = pane.tracker.finished_turn(self.now);
+        Some(AgentQuery { agent, processes, folder, screen: pane.terminal.text(500), resumes, finished_turn })
     }
 
     pub(super) fn refresh_session_id(&mut self, id: PaneId) {
