@@ -1,16 +1,40 @@
 """A stand-in for the model APIs that Claude Code and Codex stream from.
 
-It answers "pong N" to a prompt of N lines. A prompt with SLOW takes two seconds; one with TOUCH gets a shell command
-that needs the user's approval.
+It answers "pong N" to a prompt of N lines whose first or second word is "ping". A prompt with SLOW takes two seconds,
+one with LONG gets 25,000 more characters, and one with a word in `TOOL_CALLS` gets those calls in place of an answer.
 """
 
 import json
 import time
+from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler
 from typing import Any
 
 Event = dict[str, Any]
-COMMAND = "touch approved"
+
+
+@dataclass
+class ToolCall:
+    name: str
+    arguments: Event
+    #: Codex groups some tools, such as those of one MCP server.
+    namespace: str | None = None
+
+
+def shell(command: str) -> dict[str, list[ToolCall]]:
+    codex = {"cmd": command, "yield_time_ms": 10_000}
+    return {"claude": [ToolCall("Bash", {"command": command})], "codex": [ToolCall("exec_command", codex)]}
+
+
+ESCALATED = {"cmd": "touch approved", "sandbox_permissions": "require_escalated", "justification": "A test."}
+#: The calls that a word in the prompt asks for, by agent.
+TOOL_CALLS: dict[str, dict[str, list[ToolCall]]] = {
+    # A command that needs the user's approval.
+    "TOUCH": {**shell("touch approved"), "codex": [ToolCall("exec_command", ESCALATED)]},
+    "SPAWN": {"codex": [ToolCall("spawn_agent", {"message": "ping SLOW subagent"}, "multi_agent_v1")]},
+    "NAP": shell("sleep 3"),
+    "PAIR": {agent: shell("sleep 1")[agent] + shell("echo two")[agent] for agent in ("claude", "codex")},
+}
 
 
 def last_prompt(messages: list[Event]) -> str:
@@ -27,33 +51,35 @@ def last_prompt(messages: list[Event]) -> str:
     return ""
 
 
-def for_claude(answer: str | None) -> list[Event]:
-    block: Event = {"type": "text", "text": ""}
-    delta: Event = {"type": "text_delta", "text": answer}
-    if answer is None:
-        block = {"type": "tool_use", "id": f"toolu_{time.time_ns()}", "name": "Bash", "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": COMMAND})}
+def for_claude(answer: str, calls: list[ToolCall]) -> list[Event]:
+    blocks: list[tuple[Event, Event]] = []
+    for call in calls:
+        block = {"type": "tool_use", "id": f"toolu_{time.time_ns()}", "name": call.name, "input": {}}
+        blocks.append((block, {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)}))
+    if not calls:
+        blocks.append(({"type": "text", "text": ""}, {"type": "text_delta", "text": answer}))
     usage = {"input_tokens": 1, "output_tokens": 1}
     message = {"id": f"msg_{time.time_ns()}", "type": "message", "role": "assistant", "model": "mock", "content": [], "usage": usage}
-    return [
-        {"type": "message_start", "message": message},
-        {"type": "content_block_start", "index": 0, "content_block": block},
-        {"type": "content_block_delta", "index": 0, "delta": delta},
-        {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": {"stop_reason": "end_turn" if answer else "tool_use"}, "usage": usage},
-        {"type": "message_stop"},
-    ]
+    events: list[Event] = [{"type": "message_start", "message": message}]
+    for index, (start, delta) in enumerate(blocks):
+        events.append({"type": "content_block_start", "index": index, "content_block": start})
+        events.append({"type": "content_block_delta", "index": index, "delta": delta})
+        events.append({"type": "content_block_stop", "index": index})
+    events.append({"type": "message_delta", "delta": {"stop_reason": "tool_use" if calls else "end_turn"}, "usage": usage})
+    return [*events, {"type": "message_stop"}]
 
 
-def for_codex(answer: str | None) -> list[Event]:
+def for_codex(answer: str, calls: list[ToolCall]) -> list[Event]:
     name = str(time.time_ns())
-    item: Event = {"type": "message", "id": name, "role": "assistant", "content": [{"type": "output_text", "text": answer}]}
-    if answer is None:
-        arguments = {"cmd": COMMAND, "sandbox_permissions": "require_escalated", "justification": "A test."}
-        item = {"type": "function_call", "call_id": name, "name": "exec_command", "arguments": json.dumps(arguments)}
+    items: list[Event] = []
+    for index, call in enumerate(calls):
+        item = {"type": "function_call", "call_id": f"{name}_{index}", "name": call.name, "arguments": json.dumps(call.arguments)}
+        items.append({**item, "namespace": call.namespace} if call.namespace else item)
+    if not calls:
+        items.append({"type": "message", "id": name, "role": "assistant", "content": [{"type": "output_text", "text": answer}]})
     return [
         {"type": "response.created", "response": {"id": name}},
-        {"type": "response.output_item.done", "item": item},
+        *({"type": "response.output_item.done", "item": item} for item in items),
         {"type": "response.completed", "response": {"id": name}},
     ]
 
@@ -65,15 +91,20 @@ class MockModel(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers["Content-Length"])).decode()
         request = json.loads(body)
+        agent = "codex" if "responses" in self.path else "claude"
         prompt = last_prompt(request.get("messages") or request.get("input") or []) if request.get("tools") else ""
         self.turns.extend([body] if prompt else [])
         time.sleep(2 if "SLOW" in prompt else 0)
-        answer = None if "TOUCH" in prompt else f"pong {len(prompt.splitlines())}"
-        self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream")
-        self.end_headers()
-        for event in for_codex(answer) if "responses" in self.path else for_claude(answer):
-            self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+        answer = f"pong {len(prompt.splitlines())}" + (" long" * 5000 if "LONG" in prompt else "")
+        calls = [call for word in prompt.split() for call in TOOL_CALLS.get(word, {}).get(agent, [])]
+        try:
+            self.send_response(200)
+            self.send_header("Content-Type", "text/event-stream")
+            self.end_headers()
+            for event in for_codex(answer, calls) if agent == "codex" else for_claude(answer, calls):
+                self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+        except ConnectionError:
+            pass  # The turn was interrupted.
 
     def log_message(self, format: str, *args: Any) -> None:
         pass

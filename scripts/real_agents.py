@@ -2,9 +2,13 @@
 """Runs the real Claude Code and Codex in Postern against a mock model, with only loopback and a fresh home.
 
     npm install --prefix DIR @anthropic-ai/claude-code @openai/codex
-    scripts/real_agents.py DIR
+    npm install --prefix OLD @openai/codex@0.130
+    scripts/real_agents.py DIR [--old-codex OLD] [--only WORD]
+
+To add a check, write a function that takes a command line, and mark it with `@check` and the commands to run it for.
 """
 
+import argparse
 import json
 import os
 import shutil
@@ -24,6 +28,22 @@ from mock_model import MockModel
 ROOT = Path(__file__).resolve().parent.parent
 URL = "http://127.0.0.1:8099"
 KEY = "sk-made-up-key-for-the-mock-model"
+CLAUDE = "claude --permission-mode manual --allowedTools 'Bash(sleep:*)'"
+CODEX_ALONE = "codex --no-daemon"
+CODEX_SHARED = "codex"
+OLD_CODEX = "~/old/codex"
+
+Check = Callable[[str], None]
+#: Each check, with a command line that starts an agent.
+CHECKS: list[tuple[Check, str]] = []
+
+
+def check(*commands: str) -> Callable[[Check], Check]:
+    def register(function: Check) -> Check:
+        CHECKS.extend((function, command) for command in commands)
+        return function
+
+    return register
 
 
 def run(*words: str) -> str:
@@ -42,24 +62,228 @@ def call(method: str, **params: Any) -> Any:
     return response.get("error") or response["result"]
 
 
+class Failure(Exception):
+    pass
+
+
+def fail(pane: int, what: str) -> None:
+    session = str(call("session/get", paneId=pane))[:2000]
+    raise Failure(f"{what}\n{call('pane/read', paneId=pane).get('text')}\n{session}")
+
+
 def expect(pane: int, what: str, holds: Callable[[], bool]) -> None:
     end = time.monotonic() + 30
     while not holds():
         if time.monotonic() > end:
-            raise SystemExit(f"FAILED: {what}\n{call('pane/read', paneId=pane)}\n{call('workspace/list')}")
+            fail(pane, what)
         time.sleep(0.05)
     print(f"  ok: {what}")
 
 
+def expect_now(pane: int, what: str, found: Any, right: Any) -> None:
+    if found != right:
+        fail(pane, f"{what}: {found} is not {right}")
+    print(f"  ok: {what}")
+
+
+def panes() -> list[Any]:
+    return list(json.loads(run("postern", "pane", "list", "--json")))
+
+
 def status(pane: int) -> str:
-    return str(next(each["status"] for each in json.loads(run("postern", "pane", "list", "--json")) if each["id"] == pane))
+    return str(next(each["status"] for each in panes() if each["id"] == pane))
+
+
+def screen(pane: int) -> str:
+    return str(call("pane/read", paneId=pane)["text"])
 
 
 def turns(pane: int) -> list[str]:
     return [turn["text"].strip() for turn in call("session/get", paneId=pane).get("turns", [])]
 
 
-def try_agent(agent: str, by_hand: str) -> None:
+def session_id(pane: int) -> str:
+    return str(call("session/get", paneId=pane)["sessionId"])
+
+
+def keys(pane: int, *names: str) -> None:
+    for name in names:
+        call("terminal/send", paneId=pane, keys=[name], wait=True)
+        time.sleep(0.5)
+
+
+def enter(pane: int, line: str) -> None:
+    run("postern", "pane", "send", str(pane), "--enter", line)
+
+
+def slash(pane: int, command: str) -> None:
+    """The agents do not report when a command is done."""
+    enter(pane, command)
+    time.sleep(2)
+
+
+def start(command: str) -> int:
+    """Starts an agent by hand, from a shell in a new tab."""
+    pane = int(run("postern", "tab", "new"))
+    enter(pane, command)
+    expect(pane, "it starts", lambda: status(pane) in ("idle", "finished") and any(mark in screen(pane) for mark in "❯›"))
+    time.sleep(2)
+    return pane
+
+
+def ask(pane: int, *prompts: str) -> list[str]:
+    """Returns, as soon as the last has been answered, the turns that the prompts should have added."""
+    for prompt in prompts:
+        call("prompt/inject", target="pane", paneId=pane, text=prompt)
+        run("postern", "pane", "wait", str(pane), "--status", "finished", "--timeout", "30")
+    return [text for prompt in prompts for text in (prompt, "pong 1")]
+
+
+def rewind(pane: int, command: str, prompts: int = 1) -> None:
+    """Undoes the last prompts. The agent puts the first of them back in its box."""
+    time.sleep(1)
+    if command == CLAUDE:
+        slash(pane, "/rewind")
+        keys(pane, *["Up"] * prompts, "Enter", "Enter")
+    else:
+        keys(pane, "Escape", "Escape", *["Left"] * (prompts - 1))
+        time.sleep(1)
+        keys(pane, "Enter")
+    time.sleep(1.5)
+
+
+@check(CLAUDE, CODEX_ALONE, CODEX_SHARED)
+def the_last_answer_is_there_at_once(command: str) -> None:
+    pane = start(command)
+    said: list[str] = []
+    for number in range(8):
+        said += ask(pane, f"ping {number} in pane {pane}")
+        began = time.monotonic()
+        found = turns(pane)
+        expect_now(pane, f"turn {number}, after {time.monotonic() - began:.2f} s", found, said)
+    began = time.monotonic()
+    turns(pane)
+    expect_now(pane, "a turn that is written is not waited for", time.monotonic() - began < 0.5, True)
+
+
+@check(CLAUDE, CODEX_ALONE)
+def a_long_answer_is_marked_as_cut(command: str) -> None:
+    pane = start(command)
+    ask(pane, "ping LONG")
+    marks = [turn.get("truncated") for turn in call("session/get", paneId=pane)["turns"]]
+    expect_now(pane, "only the answer is truncated", marks, [None, True])
+
+
+@check(CLAUDE, CODEX_ALONE, CODEX_SHARED)
+def undone_turns_are_left_out(command: str) -> None:
+    pane = start(command)
+    said = ask(pane, "ping kept")
+    session = session_id(pane)
+    ask(pane, "ping undone", "ping undone too")
+    rewind(pane, command, 2)
+    expect_now(pane, "right after a rewind", turns(pane), said)
+    keys(pane, "C-u")
+    expect_now(pane, "with the box emptied", turns(pane), said)
+    said += ask(pane, "ping instead")
+    expect_now(pane, "after the next prompt", turns(pane), said)
+    ask(pane, "ping undone again")
+    rewind(pane, command)
+    keys(pane, "C-u")
+    said += ask(pane, "ping at last")
+    expect_now(pane, "after a second rewind", turns(pane), said)
+    expect_now(pane, "the id is the same", session_id(pane), session)
+    rewind(pane, command, 3)
+    expect_now(pane, "after a rewind to the start", turns(pane), [])
+    keys(pane, "C-u")
+    said = ask(pane, "ping afresh")
+    expect_now(pane, "and the prompt after that", turns(pane), said)
+
+
+@check(CLAUDE, CODEX_ALONE, CODEX_SHARED)
+def forks_and_new_conversations(command: str) -> None:
+    pane = start(command)
+    said = ask(pane, "ping before the fork")
+    original = session_id(pane)
+    slash(pane, "/branch" if command == CLAUDE else "/fork")
+    expect_now(pane, "a fork has the earlier turns", turns(pane), said)
+    fork = session_id(pane)
+    expect_now(pane, "and an id of its own", fork != original, True)
+    said += ask(pane, "ping in the fork")
+    expect_now(pane, "and its own turns", turns(pane), said)
+    slash(pane, "/clear" if command == CLAUDE else "/new")
+    expect_now(pane, "a new conversation has no turns", turns(pane), [])
+    fresh = ask(pane, "ping in the new one")
+    expect_now(pane, "and then only its own", turns(pane), fresh)
+    slash(pane, f"/resume {fork}")
+    expect_now(pane, "/resume goes back to the fork", (turns(pane), session_id(pane)), (said, fork))
+
+
+@check(CODEX_ALONE, CODEX_SHARED)
+def a_subagent_is_not_the_conversation(command: str) -> None:
+    pane = start(command)
+    ask(pane, "ping SPAWN")
+    expect(pane, "the subagent is asked", lambda: "ping SLOW subagent" in MockModel.turns[-1])
+    time.sleep(3)
+    found = turns(pane)
+    expect_now(pane, "the turns are the parent's", (found[:2], "ping SLOW subagent" in found), (["ping SPAWN", "pong 0"], False))
+
+
+@check(CODEX_ALONE, CODEX_SHARED)
+def a_session_begun_in_an_old_codex(command: str) -> None:
+    if not Path(OLD_CODEX).expanduser().exists():
+        return print("  skipped: it needs --old-codex")
+    old = start(OLD_CODEX)
+    said = [f"ping old in pane {old}", "pong 1"]
+    for prompt in (said[0], "ping old and undone"):
+        slash(old, prompt)
+    rewind(old, OLD_CODEX)
+    keys(old, "C-u")
+    expect_now(old, "the old Codex, after a rewind", turns(old), said)
+    session = session_id(old)
+    slash(old, "/new")
+    expect_now(old, "and after /new", turns(old), [])
+    run("postern", "pane", "close", str(old))
+    pane = start(f"{command} resume {session}")
+    expect_now(pane, "resumed in the new one", turns(pane), said)
+    said += ask(pane, f"ping newer in pane {pane}")
+    expect_now(pane, "each turn is there once", turns(pane), said)
+
+
+@check(CLAUDE)
+def tool_calls_compaction_and_withdrawn_prompts(command: str) -> None:
+    pane = start(command)
+    ask(pane, "ping PAIR")
+    said = ["ping PAIR", "[tool: Bash sleep 1]\n[tool: Bash echo two]\npong 0"]
+    expect_now(pane, "parallel tool calls", turns(pane), said)
+    slash(pane, "ping NAP")
+    ask(pane, "ping meanwhile")
+    said += ["ping NAP", "[tool: Bash sleep 3]", "ping meanwhile", "pong 0"]
+    expect_now(pane, "a prompt sent during a tool call", turns(pane), said)
+    enter(pane, "ping SLOW withdrawn")
+    expect(pane, "status: working", lambda: status(pane) == "working")
+    keys(pane, "Escape")
+    expect_now(pane, "a prompt withdrawn with Esc", turns(pane), said)
+    keys(pane, "C-u")
+    said += ask(pane, "ping after Esc", "ping more", "ping yet more")
+    expect_now(pane, "and the prompts after it", turns(pane), said)
+    keys(pane, "x", "PageUp")
+    expect_now(pane, "scrolling back undoes nothing", turns(pane), said)
+    keys(pane, "PageDown", "PageDown", "C-u")
+    slash(pane, "/compact")
+    later = ask(pane, "ping after the summary")
+    found = turns(pane)
+    expect_now(pane, "compaction adds one turn", (found[:-3], found[-2:]), (said, later))
+    session = session_id(pane)
+    run("postern", "pane", "close", str(pane))
+    pane = start(f"{command} --resume {session}")
+    expect_now(pane, "resumed", turns(pane), found)
+    found += ask(pane, "ping resumed")
+    expect_now(pane, "and continued", turns(pane), found)
+
+
+@check("claude --permission-mode manual", CODEX_SHARED)
+def status_prompts_and_dialogs(by_hand: str) -> None:
+    agent = by_hand.split()[0]
     print(run(agent, "--version"))
     run(agent, "mcp", "add", *(["--scope", "user"] if agent == "claude" else []), "postern", "--", "postern", "mcp")
     pane = int(run("postern", "tab", "new"))
@@ -71,27 +295,22 @@ def try_agent(agent: str, by_hand: str) -> None:
     expect(pane, "status: finished", lambda: status(pane) == "finished")
     expect(pane, "the transcript has the three lines once, and the answer", lambda: turns(pane) == [prompt, "pong 3"])
 
-    def keys(*names: str) -> None:
-        for name in names:
-            call("terminal/send", paneId=pane, keys=[name], wait=True)
-            time.sleep(0.3)
-
     run("postern", "pane", "send", str(pane), "--enter", "/model")
     time.sleep(2)
     at_menu = call("prompt/inject", target="pane", paneId=pane, text="ping")
     expect(pane, "a prompt is refused at a menu", lambda: "menu" in at_menu.get("message", ""))
-    keys("Escape")
+    keys(pane, "Escape")
     queued = ["ping SLOW first", "ping second"]
     for text in queued:
         call("prompt/inject", target="pane", paneId=pane, text=text)
     expect(pane, "two prompts in a row are both submitted", lambda: all(text in turns(pane) for text in queued))
     expect(pane, "status: finished", lambda: status(pane) == "finished")
-    keys("!")
+    keys(pane, "!")
     call("prompt/inject", target="pane", paneId=pane, text="touch approved")
     expect(pane, "a prompt is added to a draft", lambda: "touch approved" in call("pane/read", paneId=pane)["text"])
     time.sleep(2)
     expect(pane, "and is not run with it", lambda: not Path("approved").exists())
-    keys("C-u", "Backspace")
+    keys(pane, "C-u", "Backspace")
 
     text = "! ping && touch approved"
     second = call("prompt/inject", target="newTab", agent=agent, cwd=os.getcwd(), text=text)["paneId"]
@@ -114,7 +333,30 @@ def try_agent(agent: str, by_hand: str) -> None:
     expect(resumed, "a resumed session has its transcript", lambda: turns(resumed)[:2] == said)
 
 
-def isolated(home: Path) -> None:
+def run_checks(only: str) -> int:
+    """Returns how many failed."""
+    failures = 0
+    run("postern", "tab", "new")
+    first_pane = panes()[0]["id"]
+    for function, command in CHECKS:
+        name = f"{function.__name__}: {command}"
+        if only not in name:
+            continue
+        print(name)
+        try:
+            function(command)
+        except (Failure, subprocess.CalledProcessError) as failure:
+            print(f"  FAILED: {failure}")
+            failures += 1
+        for pane in panes():
+            if pane["id"] != first_pane:
+                run("postern", "pane", "close", str(pane["id"]))
+        # Or the next Codex could be taken for one that has just ended with the same prompts.
+        time.sleep(2)
+    return failures
+
+
+def isolated(home: Path, only: str) -> None:
     run("ip", "link", "set", "lo", "up")
     threading.Thread(target=ThreadingHTTPServer(("127.0.0.1", 8099), MockModel).serve_forever, daemon=True).start()
     project = home / "project"
@@ -133,24 +375,33 @@ def isolated(home: Path) -> None:
         f'[projects."{project}"]\ntrust_level = "trusted"\n'
     )
     try:
-        try_agent("claude", "claude --permission-mode manual")
-        try_agent("codex", "codex")
+        failures = run_checks(only)
     finally:
         run("postern", "stop")
+    if failures:
+        raise SystemExit(f"{failures} failed")
 
 
 def main() -> None:
-    if sys.argv[1:] == ["--isolated"]:
-        return isolated(Path.home())
-    if len(sys.argv) != 2:
-        raise SystemExit(__doc__)
-    subprocess.run(["cargo", "build", "--quiet"], cwd=ROOT, check=True)
+    if sys.argv[1:2] == ["--isolated"]:
+        return isolated(Path.home(), sys.argv[2])
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("dir", type=Path, help="where npm installed the agents")
+    parser.add_argument("--old-codex", type=Path, help="where npm installed Codex 0.130")
+    parser.add_argument("--only", default="", help="run the checks that have this in their name or command")
+    parser.add_argument("--no-build", action="store_true", help="use target/debug/postern as it is")
+    options = parser.parse_args()
+    if not options.no_build:
+        subprocess.run(["cargo", "build", "--quiet"], cwd=ROOT, check=True)
     with tempfile.TemporaryDirectory() as home:
         tools = Path(home, "bin")
         tools.mkdir()
-        agents = Path(sys.argv[1], "node_modules/.bin")
+        agents = options.dir / "node_modules/.bin"
         for program in (ROOT / "target/debug/postern", agents / "claude", agents / "codex", Path(shutil.which("node") or "node")):
             (tools / program.name).symlink_to(program.resolve(strict=True))
+        if options.old_codex:
+            Path(home, "old").mkdir()
+            Path(home, "old/codex").symlink_to((options.old_codex / "node_modules/.bin/codex").resolve(strict=True))
         environment = {
             "HOME": home, "POSTERN_HOME": f"{home}/postern", "PATH": f"{tools}:/usr/bin:/bin:/usr/sbin:/sbin",
             "SHELL": "/bin/sh", "TERM": "xterm-256color", "LANG": "C.UTF-8", "MOCK_KEY": KEY,
@@ -158,7 +409,7 @@ def main() -> None:
         }
         # With its own process ids too, so that no daemon of an agent's outlives the run.
         namespaces = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
-        sys.exit(subprocess.run([*namespaces, sys.executable, "-u", __file__, "--isolated"], env=environment).returncode)
+        sys.exit(subprocess.run([*namespaces, sys.executable, "-u", __file__, "--isolated", options.only], env=environment).returncode)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ use serde_json::json;
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let mut sim = Sim::default();
     sim.plugin("demo", json!({}));
-    let _ = sim.host.open_link(text);
+    let _ = sim.link(text);
     sim.pass(5000);
     assert_eq!(sim.typed(PaneId(1)), "");
     let (url, location) = text.split_once(' ').unwrap_or((text, ""));

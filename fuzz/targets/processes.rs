@@ -8,7 +8,7 @@ use postern_trust::{PaneId, PaneProcesses, Process, Relay};
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let child = |(command, pid): (&str, i32)| Process { parent: pid - 1, group: 10, ..process(pid, command) };
     let all: Vec<Process> = text.split('\n').zip(10..).map(child).collect();
-    let processes = PaneProcesses { foreground_group: 10, all: all.clone(), complete: true };
+    let processes = PaneProcesses { root: 10, foreground_group: 10, all: all.clone(), complete: true };
     assert!(processes.relay() != Relay::None || all.iter().all(|process| process.name != "ssh"));
     let mut sim = Sim::default();
     sim.set_processes(PaneId(1), all);

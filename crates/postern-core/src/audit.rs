@@ -2,8 +2,21 @@
 
 use crate::{Effect, Host};
 use postern_plugin::registry::PluginChange;
-use postern_trust::{Caps, GrantChange, PaneId};
+use postern_trust::{Caps, GrantChange, PaneId, SavedGrant, SavedGrants};
 use serde::{Deserialize, Serialize};
+
+/// The actions, other than methods, that happen with no word from the user.
+const ROUTINE_ACTIONS: [&str; 9] = [
+    "request: already granted",
+    "request: blocked",
+    "pane opened",
+    "prompt delivered",
+    "tool called",
+    "call with a bad token",
+    "token ended: runaway",
+    "link reached the plugin",
+    AuditRecord::UNLISTED,
+];
 
 /// One decision or privileged call. It never holds what was read, typed or sent.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,18 +31,31 @@ pub struct AuditRecord {
 }
 
 impl AuditRecord {
+    /// The action that stands for records that came too fast to list.
+    pub const UNLISTED: &str = "more, too many to list";
+
     fn new((who, origin): (String, String), action: &str, caps: Caps, pane: Option<PaneId>, allowed: bool) -> Self {
         let capabilities = caps.names().into_iter().map(String::from).collect();
         Self { who, origin, action: action.into(), capabilities, pane, allowed }
     }
 
-    pub fn of_grant_change(change: &GrantChange) -> Self {
-        let (key, action, caps) = match change {
-            GrantChange::Always(key, allowance) => (key, "always", allowance.caps),
-            GrantChange::Never(key) => (key, "never", Caps::NONE),
-            GrantChange::Revoke(key, caps) => (key, "revoke", caps.unwrap_or_default()),
+    /// `saved` is what was saved before the change.
+    pub fn of_grant_change(change: &GrantChange, saved: &SavedGrants) -> Self {
+        let (key, action, caps, widens) = match change {
+            GrantChange::Always(key, allowance) => (key, "always", allowance.caps, true),
+            GrantChange::Bind(key, _) => (key, "bind to the host's keys", Caps::NONE, false),
+            GrantChange::Never(key) => (key, "never", Caps::NONE, false),
+            GrantChange::Revoke(key, None) if saved.grants.get(key) == Some(&SavedGrant::Never) => {
+                (key, "lift never", Caps::NONE, true)
+            }
+            GrantChange::Revoke(key, caps) => (key, "revoke", caps.unwrap_or_default(), false),
         };
-        Self::new((key.to_string(), "user".into()), action, caps, None, action == "always")
+        Self::new((key.to_string(), "user".into()), action, caps, None, widens)
+    }
+
+    /// Whether the user decided it. A program can cause any number of the other records.
+    pub fn is_decision(&self) -> bool {
+        !self.action.contains('/') && !ROUTINE_ACTIONS.contains(&self.action.as_str())
     }
 
     pub fn of_plugin_change(change: &PluginChange) -> Self {
@@ -43,7 +69,8 @@ impl AuditRecord {
             PluginChange::Allow { access, .. } => {
                 (if access.is_some() { "widen sandbox" } else { "reset sandbox" }, Caps::NONE)
             }
-            PluginChange::SetRevoked { caps, .. } => ("set revoked permissions", *caps),
+            PluginChange::Revoke { caps, .. } => ("revoke", *caps),
+            PluginChange::GiveBack { caps, .. } => ("give back", *caps),
         };
         Self::new((change.id().into(), "user".into()), action, caps, None, !change.takes_away())
     }

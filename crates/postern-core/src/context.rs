@@ -1,7 +1,6 @@
 //! What plugins are told about the workspace. Every result and event is built here, through one filter.
 
-use crate::caller::Link;
-use crate::{CallerId, Host, Pane, Workspace};
+use crate::{CallerId, Host, Pane, Tab, Workspace};
 use postern_plugin::rpc::Message;
 use postern_trust::{Capability, Caps};
 use serde_json::{Value, json};
@@ -33,6 +32,22 @@ impl Host {
         value
     }
 
+    /// Every workspace, with its panes and tabs.
+    pub(crate) fn workspaces_json(&self, held: Caps) -> Value {
+        let describe = |workspace: &Workspace| {
+            let tab_json = |tab: &Tab| {
+                let active = tab.id == workspace.tab().id;
+                json!({"number": self.tab_number(tab), "name": self.tab_name(tab), "active": active, "paneIds": tab.panes()})
+            };
+            let mut value = self.workspace_json(workspace, held);
+            let panes = workspace.panes().filter_map(|pane| self.pane(pane));
+            value["panes"] = panes.map(|pane| pane_json(pane, held)).collect();
+            value["tabs"] = workspace.tabs.iter().map(tab_json).collect();
+            value
+        };
+        self.workspaces().iter().map(describe).collect()
+    }
+
     pub(crate) fn context(&self, held: Caps) -> Value {
         json!({
             "workspace": self.front_workspace().map(|workspace| self.workspace_json(workspace, held)),
@@ -54,7 +69,7 @@ impl Host {
     /// A plugin hears of a change only if it may see it, so that timing tells it nothing more.
     pub(crate) fn announce_changes(&mut self) {
         for id in self.callers.keys().copied().collect::<Vec<_>>() {
-            if self.callers.get(&id).is_none_or(|caller| matches!(caller.link, Link::Socket)) {
+            if self.is_on_socket(id) {
                 continue;
             }
             let held = self.caps(id);
@@ -65,6 +80,7 @@ impl Host {
             }
             if held.has(Capability::WorkspaceRead) {
                 self.announce_statuses(id);
+                self.announce_workspaces_soon(id);
             }
         }
         self.answer_waiters();

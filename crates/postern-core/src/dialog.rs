@@ -1,5 +1,6 @@
 //! Questions that wait for the user. Only the user's input, through [`Host::answer`], can settle one.
 
+use crate::caller::{CallId, Responder};
 use crate::{Agent, CallerId, Effect, Host, Prompt, WorkspaceId};
 use postern_plugin::manifest::Manifest;
 use postern_plugin::rpc::Error;
@@ -84,8 +85,8 @@ pub struct Dialog {
     pub held: bool,
     seen: bool,
     source: Source,
-    /// The question goes when this caller does.
-    pub(crate) caller: Option<CallerId>,
+    /// The call that waits for the answer. The question goes when that call or its caller does.
+    call: Option<(CallerId, CallId)>,
     then: OnVerdict,
 }
 
@@ -98,6 +99,14 @@ pub(crate) struct Dialogs {
 impl Dialog {
     fn request(&self) -> Option<RequestId> {
         if let Question::Approval { request, .. } = &self.question { Some(request.id) } else { None }
+    }
+
+    pub(crate) fn waiting_caller(&self) -> Option<CallerId> {
+        self.call.map(|(caller, _)| caller)
+    }
+
+    pub(crate) fn waiting_call(&self) -> Option<CallId> {
+        self.call.map(|(_, call)| call)
     }
 
     pub fn pane(&self) -> Option<PaneId> {
@@ -124,7 +133,7 @@ impl Host {
     pub(crate) fn ask(
         &mut self,
         source: Source,
-        caller: Option<CallerId>,
+        call: Option<&Responder>,
         question: Question,
         then: impl FnOnce(&mut Host, Verdict) + 'static,
     ) -> Result<DialogId, Error> {
@@ -135,7 +144,8 @@ impl Host {
         let held =
             source != Source::User && self.dialogs.refusals.get(&source).is_some_and(|(count, _)| *count >= PATIENCE);
         let id = DialogId(self.next_id());
-        let mut dialog = Dialog { id, question, tab: None, held, seen: false, source, caller, then: Box::new(then) };
+        let call = call.map(|to| (to.caller, to.call));
+        let mut dialog = Dialog { id, question, tab: None, held, seen: false, source, call, then: Box::new(then) };
         dialog.tab = dialog.pane().and_then(|pane| Some(self.pane(pane)?.place.tab));
         if !held && dialog.source != Source::User && self.admits("dialogs".into()) {
             self.effects.push(Effect::Alert { pane: dialog.pane(), text: "a request is waiting for you".into() });
@@ -151,7 +161,7 @@ impl Host {
         &mut self,
         (asker, caps, wants_power): (&Asker, Caps, bool),
         kind: Option<&'static str>,
-        caller: Option<CallerId>,
+        call: Option<&Responder>,
         then: impl FnOnce(&mut Host, bool) + 'static,
     ) -> Result<Option<DialogId>, ()> {
         let pane = asker.place.map(|place| place.pane);
@@ -163,7 +173,7 @@ impl Host {
                 let granted = decision == Decision::Granted;
                 self.audit(
                     who,
-                    if granted { "request: already granted" } else { "request: never" },
+                    if granted { "request: already granted" } else { "request: blocked" },
                     caps,
                     pane,
                     granted,
@@ -177,7 +187,9 @@ impl Host {
             let (granted, action) = match verdict {
                 Verdict::Answer(answer) => {
                     let (granted, change) = host.broker.answer(id, answer);
-                    change.into_iter().for_each(|change| host.save_grants(Some(change), |_, _| {}));
+                    if let Some(change) = change {
+                        host.save_grant_change(change, |_, _| {});
+                    }
                     (granted, format!("request: {answer:?}").to_lowercase())
                 }
                 // An answer to another request settled this one.
@@ -189,7 +201,7 @@ impl Host {
             host.grants_changed();
         };
         let asked =
-            self.ask(pane.map_or(Source::Outside, Source::Pane), caller, Question::Approval { request, kind }, decided);
+            self.ask(pane.map_or(Source::Outside, Source::Pane), call, Question::Approval { request, kind }, decided);
         asked.map(Some).map_err(|_| drop(self.broker.withdraw(id)))
     }
 

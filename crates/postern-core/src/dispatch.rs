@@ -1,6 +1,6 @@
 //! The one road from a message to a handler: method known, permission, link guard, parameters.
 
-use crate::caller::{Holder, Responder};
+use crate::caller::{Holder, Link, Responder};
 use crate::methods::{self, Call, Method};
 use crate::{CallerId, Host};
 use postern_plugin::inband::ReplyTo;
@@ -11,19 +11,17 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 impl Host {
     pub(crate) fn receive(&mut self, caller: CallerId, message: Message, inband: Option<ReplyTo>) {
-        let mut to = Responder { caller, id: None, inband, method: "", need: Need::Nothing, pane: None };
         match message {
             Message::Response { id, outcome } => {
                 self.tool_answered(caller, &id, outcome);
+                let to = self.begin_call(caller, "", None, inband);
                 self.respond(&to, Ok(Value::Null));
             }
             Message::Call { id, method, params } => {
-                to.id = id;
-                match methods::find(&method) {
-                    Ok(method) => {
-                        self.callers.entry(caller).and_modify(|caller| caller.in_flight.push(method.name));
-                        self.dispatch(method, Responder { method: method.name, ..to }, params, true);
-                    }
+                let found = methods::find(&method);
+                let to = self.begin_call(caller, found.as_ref().map_or("", |method| method.name), id, inband);
+                match found {
+                    Ok(method) => self.dispatch(method, to, params, true),
                     Err(error) => self.respond(&to, Err(error)),
                 }
             }
@@ -33,27 +31,28 @@ impl Host {
     /// With `may_ask`, a socket caller that lacks a capability gets a popup for it rather than an error.
     fn dispatch(&mut self, method: &'static Method, mut to: Responder, params: Value, may_ask: bool) {
         let Some(caller) = self.callers.get(&to.caller) else { return };
-        let (holder, on_socket) = (caller.holder.clone(), self.is_on_socket(to.caller));
+        let holder = caller.holder.clone();
+        let asks_as_needed = matches!(&caller.link, Link::Socket(link) if link.asks_as_needed());
         let Some(principal) = self.principal(&holder) else { return };
         to.need = method.need(&params);
-        let target = if method.on_pane { self.target(&holder, &to, &params, on_socket) } else { None };
+        let target = if method.on_pane { self.target(&holder, &params) } else { None };
         to.pane = target.map(|target| target.pane);
         let turn = Turn::default();
         let checked = self.broker.check(&turn, &principal, to.need, target);
-        if let (Err(refusal), Some(asker), true) = (&checked, holder.asker(), on_socket && may_ask) {
+        if let (Err(refusal), Some(asker), true) = (&checked, holder.asker(), asks_as_needed && may_ask) {
             let wanted = if let Refusal::Missing(capability) = refusal { Caps::from(*capability) } else { Caps::NONE };
-            let (caller, refused) = (to.caller, to.clone());
+            let refused = to.clone();
             // As text, the parameters take far less memory while the user decides.
             let params = params.to_string();
             let again = move |host: &mut Host, _| host.dispatch(method, to, params.parse().unwrap_or_default(), false);
-            if self.request_grant((asker, wanted, true), None, Some(caller), again).is_err() {
+            if self.request_grant((asker, wanted, true), None, Some(&refused), again).is_err() {
                 self.respond(&refused, Err(Error::unavailable("four requests are already waiting for the user")));
             }
             return;
         }
         let (capability, outcome) = match checked {
             Err(Refusal::Missing(capability)) => {
-                let cause = if on_socket { "the user did not allow" } else { "this call needs the permission" };
+                let cause = if asks_as_needed { "the user did not allow" } else { "this call needs the permission" };
                 (Some(capability), Err(Error::forbidden(format!("{cause} {}", capability.name()))))
             }
             Err(Refusal::NoGrant) => (None, Err(Error::forbidden("the user has granted nothing to this caller"))),
@@ -79,14 +78,11 @@ impl Host {
         }
     }
 
-    /// The pane that a call names. By default that is the focused one, or the caller's own if it is a command in a
-    /// pane or its permission reaches no further than its tab.
-    fn target(&self, holder: &Holder, to: &Responder, params: &Value, on_socket: bool) -> Option<Place> {
+    /// The pane that a call names. By default that is the caller's own, or if it has none, the focused one.
+    fn target(&self, holder: &Holder, params: &Value) -> Option<Place> {
         let pane = match &params["paneId"] {
-            Value::Null => {
-                let reaches_all = self.caps(to.caller).within(to.need.met_by().0) != Caps::NONE;
-                holder.own_pane().filter(|_| on_socket || !reaches_all).or(self.focused_pane())?
-            }
+            Value::Null => holder.own_pane().or(self.focused_pane())?,
+            id if id == "active" => self.focused_pane()?,
             id => PaneId(id.as_u64()?.try_into().ok()?),
         };
         Some(self.pane(pane)?.place)

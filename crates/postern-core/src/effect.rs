@@ -4,22 +4,15 @@ use crate::{AgentQuery, AuditRecord, CallerId, Host, SavedLayout};
 use postern_plugin::fetch::Fetch;
 use postern_plugin::manifest::Manifest;
 use postern_plugin::registry::{Installed, PluginChange};
-use postern_plugin::rpc::Outcome;
+use postern_plugin::rpc::{Error, Outcome};
 use postern_plugin::storage::Operation;
-use postern_trust::{GrantChange, HostIdentity, PaneId, PaneProcesses, ProcessId, SavedGrants};
+use postern_trust::{GrantChange, GrantKey, HostIdentity, PaneId, PaneProcesses, ProcessId, SavedGrants};
 use postern_vt::Size;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 pub enum Effect {
-    /// An empty `command` means the user's shell.
-    Spawn {
-        pane: PaneId,
-        command: Vec<String>,
-        folder: Option<PathBuf>,
-        size: Size,
-        then: Then<Result<(), String>>,
-    },
+    Spawn(Spawn, Then<Result<Started, StartError>>),
     Write {
         pane: PaneId,
         bytes: Vec<u8>,
@@ -30,10 +23,10 @@ pub enum Effect {
         size: Size,
     },
     Close(PaneId),
-    /// Call [`Host::look_at_processes`] when this process ends.
-    WatchRelay {
+    /// Call [`Host::look_at_processes`] when any of these ends. They replace those that the pane had.
+    WatchRelays {
         pane: PaneId,
-        process: ProcessId,
+        processes: Vec<ProcessId>,
     },
     /// Call [`Host::pane_drained`] when a read next finds the pane's output empty.
     Drain(PaneId),
@@ -64,8 +57,75 @@ pub enum Effect {
     Bell,
     /// A link leads to the Plugins page, at this plugin.
     ShowPlugins(Option<String>),
-    /// The workspace has emptied, or the user said stop.
+    /// The host was told to stop, and has saved what it could.
     Exit,
+}
+
+pub struct Spawn {
+    pub pane: PaneId,
+    /// Empty for the user's shell.
+    pub command: Vec<String>,
+    pub folder: PathBuf,
+    pub if_folder_fails: FolderFailure,
+    /// The caller whose environment the command gets, in place of the server's.
+    pub environment_of: Option<ProcessId>,
+    pub size: Size,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FolderFailure {
+    #[default]
+    StartNothing,
+    /// For a shell that the user wants, wherever it may be.
+    StartAtHome,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Started {
+    AsAsked,
+    /// In this other folder, because of this problem with the one asked for.
+    Elsewhere(PathBuf, String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum StartError {
+    Folder(String),
+    Program(String),
+    /// There is no place for the pane.
+    Refused(String),
+}
+
+impl std::fmt::Display for StartError {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Folder(cause) => write!(formatter, "cwd: cannot enter the folder: {cause}"),
+            Self::Program(cause) => write!(formatter, "cannot start the pane's program: {cause}"),
+            Self::Refused(reason) => formatter.write_str(reason),
+        }
+    }
+}
+
+impl From<StartError> for Error {
+    fn from(error: StartError) -> Self {
+        match error {
+            StartError::Folder(_) => Self::invalid(error.to_string()),
+            StartError::Program(_) | StartError::Refused(_) => Self::unavailable(error.to_string()),
+        }
+    }
+}
+
+/// A path that exists, with its symlinks resolved.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Resolved {
+    Folder(PathBuf),
+    File(PathBuf),
+}
+
+impl Resolved {
+    pub fn path(&self) -> &Path {
+        let (Self::Folder(path) | Self::File(path)) = self;
+        path
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,12 +146,25 @@ pub enum Signal {
 
 /// Work that may block, to be done off the event loop.
 pub enum Job {
-    ResolveSsh(ProcessId, Then<Option<RemoteHost>>),
-    /// Applies a change, if any, to what is on disk, and reads the result.
-    Grants(Option<GrantChange>, Then<Result<SavedGrants, String>>),
-    Plugins(Option<PluginChange>, Then<Result<Vec<Installed>, String>>),
+    /// The keys are those of the grants that are not yet bound to all of their host's keys. An error says, to follow
+    /// the word "Unidentified", why the host is not known.
+    ResolveSsh(ProcessId, Vec<GrantKey>, Then<Result<RemoteHost, String>>),
+    /// The top of the repository or worktree that a folder is in.
+    FindRepository(PathBuf, Then<Option<PathBuf>>),
+    /// Gives one answer for each path, in order.
+    Resolve(Vec<PathBuf>, Then<Result<Vec<Option<Resolved>>, String>>),
+    /// Applies the changes to what is on disk, and reads the result.
+    Grants(Vec<GrantChange>, Then<Result<SavedGrants, String>>),
+    /// The same for plugins. What is `owed` could not be saved earlier, and may have been since.
+    Plugins {
+        owed: Vec<PluginChange>,
+        change: Option<PluginChange>,
+        then: Then<Result<Vec<Installed>, String>>,
+    },
+    /// Records that a link has just reached this plugin, for the next server to know.
+    NoteLink(String, Then<Result<(), String>>),
     ReadManifest(PathBuf, Then<Result<Manifest, String>>),
-    SaveLayout(SavedLayout),
+    SaveLayout(SavedLayout, Then<Result<(), String>>),
     SaveLog {
         plugin: String,
         text: String,
@@ -119,6 +192,8 @@ pub struct RemoteHost {
     pub identity: HostIdentity,
     /// The escape character of the ssh that leads there.
     pub escape: char,
+    /// It no longer offers the first of its known keys, so a grant that names only that one is not its own.
+    pub has_lost_first_key: bool,
 }
 
 /// What to do with the result of an effect. It may cross threads.
@@ -147,13 +222,11 @@ pub struct TtyState {
     pub unread_input: bool,
 }
 
-/// Questions about the system that a decision cannot wait for. Each answers in microseconds.
+/// Questions about the system that a decision cannot wait for. Each answers in microseconds, and touches no mount.
 pub trait Probe {
     /// The same `Rc` comes back for as long as nothing has changed.
     fn processes(&mut self, pane: PaneId) -> Rc<PaneProcesses>;
     fn tty_state(&mut self, pane: PaneId) -> TtyState;
     fn working_folder(&mut self, pid: i32) -> Option<PathBuf>;
-    /// The path with symlinks resolved, and whether it is a folder.
-    fn resolve(&mut self, path: &Path) -> Option<(PathBuf, bool)>;
     fn random(&mut self) -> [u8; 16];
 }

@@ -2,15 +2,16 @@
 
 use crate::caller::Caller;
 use crate::dialog::Dialogs;
+use crate::identity::Projects;
 use crate::notice::Notices;
+use crate::saving::Saving;
 use crate::timers::Timers;
 use crate::workspace::Workspaces;
-use crate::{AuditRecord, CallerId, Completion, Effect, Job, Pane, Plugin, Probe, Then};
-use postern_plugin::registry::PluginChange;
-use postern_plugin::tree::Tone;
-use postern_trust::{Broker, GrantChange, PaneId, SavedGrants, Time};
+use crate::{CallerId, Completion, Effect, Job, Pane, Plugin, Probe, Resolved, Then};
+use postern_trust::{Broker, LinkGuard, PaneId, Time};
 use postern_vt::Palette;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -20,7 +21,7 @@ pub struct Settings {
     pub renumber_tabs: bool,
     pub palette: Palette,
     pub utc_offset_minutes: i32,
-    pub home: std::path::PathBuf,
+    pub home: PathBuf,
     /// Why plugins cannot be confined on this system, if they cannot.
     pub sandbox_problem: Option<String>,
 }
@@ -52,8 +53,10 @@ pub struct Host {
     pub(crate) notices: Notices,
     pub(crate) callers: BTreeMap<CallerId, Caller>,
     pub(crate) plugins: BTreeMap<String, Plugin>,
-    /// Changes that take something away and are not on disk yet, oldest first.
-    pub(crate) unsaved_limits: VecDeque<PluginChange>,
+    /// By plugin. A guard outlasts its plugin's runs, and its being installed again.
+    pub(crate) link_guards: BTreeMap<String, LinkGuard>,
+    pub(crate) projects: Projects,
+    pub(crate) saving: Saving,
     /// The plugin whose panel is open.
     pub(crate) panel: Option<CallerId>,
     /// The name, origin and method behind each job that is running for a caller.
@@ -61,7 +64,6 @@ pub struct Host {
     /// When the last pane in line may next compress some history.
     pub(crate) last_compression: Time,
     last_id: u64,
-    grant_jobs: usize,
     revision: u64,
     settled_revision: u64,
 }
@@ -81,12 +83,13 @@ impl Host {
             notices: Notices::default(),
             callers: BTreeMap::new(),
             plugins: BTreeMap::new(),
-            unsaved_limits: VecDeque::new(),
+            link_guards: BTreeMap::new(),
+            projects: Projects::default(),
+            saving: Saving::default(),
             panel: None,
             jobs: Vec::new(),
             last_compression: Time::ZERO,
             last_id: 0,
-            grant_jobs: 0,
             revision: 1,
             settled_revision: 0,
         }
@@ -145,57 +148,18 @@ impl Host {
         self.effects.push(Effect::Job(job));
     }
 
-    /// Adopts what is on disk. A file that cannot be read grants nothing.
-    pub fn load_grants(&mut self, loaded: Result<SavedGrants, String>) {
-        if let Err(problem) = &loaded {
-            self.notify("grants", problem, Tone::Error);
+    /// `then` is given what each path leads to, in order, with `None` for one that leads nowhere.
+    pub(crate) fn resolve(
+        &mut self,
+        paths: Vec<PathBuf>,
+        then: impl FnOnce(&mut Host, Vec<Option<Resolved>>) + Send + 'static,
+    ) {
+        if paths.is_empty() {
+            return then(self, Vec::new());
         }
-        self.broker.replace_saved(loaded.unwrap_or_default());
-        self.grants_changed();
-    }
-
-    /// For when the grants file may have changed under us.
-    pub fn reload_grants(&mut self) {
-        self.save_grants(None, |_, _| {});
-    }
-
-    /// The user's own change. It applies at once, and is then saved.
-    pub fn change_grants(
-        &mut self,
-        change: GrantChange,
-        done: impl FnOnce(&mut Host, Result<(), String>) + Send + 'static,
-    ) {
-        self.effects.push(Effect::Audit(AuditRecord::of_grant_change(&change)));
-        self.broker.apply(&change);
-        self.grants_changed();
-        self.save_grants(Some(change), done);
-    }
-
-    pub(crate) fn save_grants(
-        &mut self,
-        change: Option<GrantChange>,
-        done: impl FnOnce(&mut Host, Result<(), String>) + Send + 'static,
-    ) {
-        let reloading = change.is_none();
-        self.grant_jobs += 1;
-        let then = Then::new(move |host, result: Result<SavedGrants, String>| {
-            host.grant_jobs -= 1;
-            let outcome = result.as_ref().map(drop).map_err(String::clone);
-            match result {
-                Err(problem) if !reloading => host.notify("grants", &format!("not saved: {problem}"), Tone::Error),
-                // With a later change still on its way to the disk, this result is already out of date.
-                result if host.grant_jobs == 0 => host.load_grants(result),
-                _ => {}
-            }
-            done(host, outcome);
-        });
-        self.start(Job::Grants(change, then));
-    }
-
-    /// Lets waiting requests and live tokens follow the grants.
-    pub(crate) fn grants_changed(&mut self) {
-        self.close_settled_requests();
-        self.end_callers_without_grants();
-        self.changed();
+        let count = paths.len();
+        let then =
+            Then::new(move |host, resolved: Result<_, String>| then(host, resolved.unwrap_or(vec![None; count])));
+        self.start(Job::Resolve(paths, then));
     }
 }

@@ -25,10 +25,15 @@ pub(crate) struct Notices {
     activity: Option<(String, TimerId)>,
 }
 
+fn shortened(text: &str) -> String {
+    let kept = cut(text, 300);
+    if kept.len() < text.len() { format!("{kept}…") } else { text.into() }
+}
+
 impl Host {
     /// An empty `source` is Postern itself.
     pub fn notify(&mut self, source: &str, text: &str, tone: Tone) {
-        let notice = Notice { source: visible(cut(source, 80)), text: visible(cut(text, 300)), tone };
+        let notice = Notice { source: visible(cut(source, 80)), text: visible(&shortened(text)), tone };
         self.notices.all.keep(format!(
             "{}: {}",
             if source.is_empty() { "Postern" } else { &notice.source },

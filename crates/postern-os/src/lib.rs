@@ -7,6 +7,7 @@
 #[cfg(not(target_os = "linux"))]
 compile_error!("Postern runs on Linux only");
 
+pub mod launch;
 mod linux;
 pub mod pty;
 pub mod signals;
@@ -14,4 +15,4 @@ pub mod ssh;
 pub mod tty;
 pub mod user;
 
-pub use linux::{children, files, inspect, pane_tree, sandbox, socket};
+pub use linux::{ancestry, children, descriptors, files, inspect, pane_tree, sandbox, socket};

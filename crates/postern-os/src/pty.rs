@@ -18,23 +18,30 @@ pub struct Pty {
 }
 
 impl Pty {
-    pub fn spawn(mut command: Command, cols: u16, rows: u16) -> io::Result<Self> {
+    /// With no program on it yet. Returns the program's side too.
+    pub(crate) fn open(cols: u16, rows: u16) -> io::Result<(Self, OwnedFd)> {
         let master = rustix::pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC)?;
         rustix::pty::grantpt(&master)?;
         rustix::pty::unlockpt(&master)?;
+        rustix::io::ioctl_fionbio(&master, true)?;
         let name = rustix::pty::ptsname(&master, Vec::new())?.to_string_lossy().into_owned();
-        let mut pty = Self { master, name, pid: 0 };
+        let pty = Self { master, name, pid: 0 };
         let slave = pty.open_slave()?;
         let mut modes = termios::tcgetattr(&slave)?;
         modes.input_modes |= InputModes::IUTF8;
         termios::tcsetattr(&slave, OptionalActions::Now, &modes)?;
         pty.resize(cols, rows);
+        Ok((pty, slave))
+    }
+
+    /// Waits until the program has started. [`crate::launch`] does not.
+    pub fn spawn(mut command: Command, cols: u16, rows: u16) -> io::Result<Self> {
+        let (mut pty, slave) = Self::open(cols, rows)?;
         command.stdin(slave.try_clone()?).stdout(slave.try_clone()?).stderr(slave);
         crate::children::start_clean(&mut command);
         // SAFETY: the closure makes one system call, and allocates nothing.
         unsafe { command.pre_exec(|| Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)) };
         pty.pid = command.spawn()?.id() as i32;
-        rustix::io::ioctl_fionbio(&pty.master, true)?;
         Ok(pty)
     }
 

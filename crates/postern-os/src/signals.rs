@@ -1,12 +1,47 @@
 //! Signals as something to poll.
 
-pub use libc::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH};
+pub use libc::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGWINCH};
 use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 
 /// The signals that ask a program to end.
 pub const ENDING: [i32; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
+
+/// Every signal that ends or stops a program by default, and is no fault of its own code.
+fn stray() -> impl Iterator<Item = i32> {
+    use libc::{SIGALRM, SIGIO, SIGPIPE, SIGPROF, SIGPWR, SIGTTIN, SIGTTOU, SIGUSR2, SIGVTALRM, SIGXCPU, SIGXFSZ};
+    let ending =
+        [SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGPIPE, SIGALRM, SIGVTALRM, SIGPROF, SIGIO, SIGPWR, SIGXCPU, SIGXFSZ];
+    ending.into_iter().chain([libc::SIGSTKFLT, SIGTSTP, SIGTTIN, SIGTTOU]).chain(libc::SIGRTMIN()..=libc::SIGRTMAX())
+}
+
+/// From now on only SIGINT, SIGTERM and SIGKILL end this process. A signal can still be caught afterwards.
+pub fn ignore_stray() {
+    for signal in stray() {
+        // SAFETY: this sets no handler.
+        unsafe { libc::signal(signal, libc::SIG_IGN) };
+    }
+}
+
+/// Gives every signal its default action, and blocks none. It is safe between fork and exec.
+pub(crate) fn reset_all() {
+    // SAFETY: this sets no handler, and all zeroes is the empty set.
+    unsafe {
+        for signal in 1..=libc::SIGRTMAX() {
+            libc::signal(signal, libc::SIG_DFL);
+        }
+        libc::sigprocmask(libc::SIG_SETMASK, &std::mem::zeroed(), std::ptr::null_mut());
+    }
+}
+
+/// To one process. One that has gone is no error.
+pub fn send(pid: i32, signal: i32) {
+    if pid > 0 {
+        // SAFETY: `kill` touches no memory.
+        unsafe { libc::kill(pid, signal) };
+    }
+}
 
 /// Becomes readable when one of its signals arrives.
 pub struct Signals(UnixStream);

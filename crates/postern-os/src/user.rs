@@ -1,5 +1,7 @@
 //! The user that Postern runs as, and their clock.
 
+use std::ffi::{CStr, CString, OsStr};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 pub fn id() -> u32 {
@@ -41,4 +43,29 @@ pub fn random() -> [u8; 16] {
     // A request of up to 256 bytes is always met whole, and is not interrupted by signals.
     rustix::rand::getrandom(&mut bytes, rustix::rand::GetRandomFlags::empty()).expect("the kernel has randomness");
     bytes
+}
+
+/// Expands `~` and `~NAME` from the system's list of users, as ssh does, and not from `HOME`.
+pub(crate) fn expand_tilde(path: &str) -> PathBuf {
+    let Some(rest) = path.strip_prefix('~') else { return path.into() };
+    let (name, below) = rest.split_once('/').unwrap_or((rest, ""));
+    home_of(name).map_or(path.into(), |home| home.join(below.trim_start_matches('/')))
+}
+
+/// An empty name is our own.
+fn home_of(name: &str) -> Option<PathBuf> {
+    let name = CString::new(name).ok()?;
+    let mut strings = vec![0; 16 << 10];
+    let mut found = std::ptr::null_mut();
+    // SAFETY: all zeroes is a valid `passwd`. The calls write only there, in `strings` and in `found`, and on success
+    // `pw_dir` is a string within `strings`.
+    unsafe {
+        let mut entry: libc::passwd = std::mem::zeroed();
+        if name.is_empty() {
+            libc::getpwuid_r(id(), &mut entry, strings.as_mut_ptr(), strings.len(), &mut found);
+        } else {
+            libc::getpwnam_r(name.as_ptr(), &mut entry, strings.as_mut_ptr(), strings.len(), &mut found);
+        }
+        (!found.is_null()).then(|| OsStr::from_bytes(CStr::from_ptr(entry.pw_dir).to_bytes()).into())
+    }
 }

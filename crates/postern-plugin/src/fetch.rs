@@ -21,9 +21,17 @@ pub struct Fetch {
     pub headers: BTreeMap<String, String>,
     pub body: String,
     pub timeout: Duration,
-    pub proxy: Option<Url>,
+    pub proxy: Proxy,
     /// The caller is on another host, and may not reach this computer or its private network.
     pub public_only: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Proxy {
+    /// The one that the user's environment names, if any.
+    Usual,
+    None,
+    Given(Url),
 }
 
 impl Fetch {
@@ -51,12 +59,15 @@ impl Fetch {
         if body.len() > 1 << 20 || !body.is_empty() && matches!(method, "GET" | "HEAD") {
             return Err(Error::invalid("body: expected at most 1 MiB, and none for GET or HEAD"));
         }
-        if public_only && params.proxy.is_some() {
-            return Err(Error::invalid("proxy: not allowed from another host"));
-        }
+        let proxy = match params.proxy.as_deref() {
+            None => Proxy::Usual,
+            Some("") => Proxy::None,
+            Some(_) if public_only => return Err(Error::invalid("proxy: not allowed from another host")),
+            Some(proxy) => Proxy::Given(checked_url(proxy, false)?),
+        };
         Ok(Self {
             url: checked_url(&params.url, public_only)?,
-            proxy: params.proxy.map(|proxy| checked_url(&proxy, false)).transpose()?,
+            proxy,
             timeout: Duration::from_millis(params.timeout_ms.unwrap_or(15_000.0).clamp(100.0, 60_000.0) as u64),
             method,
             headers,

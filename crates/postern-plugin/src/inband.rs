@@ -2,7 +2,7 @@
 
 use crate::MESSAGE_LIMIT;
 use base64::Engine;
-use base64::prelude::BASE64_STANDARD as BASE64;
+use base64::prelude::{BASE64_STANDARD as BASE64, BASE64_STANDARD_NO_PAD};
 use fuzzball::{ErrorCode, Message, Params, Reply};
 use postern_trust::{Capability, Caps, is_valid_name};
 
@@ -26,6 +26,7 @@ pub enum Failure {
     Runaway,
     Length,
     TooLarge,
+    ChunkTooLarge,
     Backlog,
 }
 
@@ -45,6 +46,7 @@ impl Failure {
             Self::Runaway => (ErrorCode::Permission, "token ended after more than 240 messages in a second"),
             Self::Length => (ErrorCode::Protocol, "payload is not len bytes of base64"),
             Self::TooLarge => (ErrorCode::NoMemory, "message is over 16 MB"),
+            Self::ChunkTooLarge => (ErrorCode::NoMemory, "chunk is over max_chunk"),
             Self::Backlog => (ErrorCode::NoMemory, "too many unanswered requests"),
         }
     }
@@ -91,6 +93,44 @@ pub struct Hello {
     pub kind: &'static str,
     pub asked: Asked,
     pub wants_token: bool,
+    /// A secret of the asker's that must come with each use of the token. It is never sent back, so a token that a
+    /// relay hands to the wrong program is of no use there.
+    pub key: Option<String>,
+}
+
+/// What a request shows to prove that it is the asker's.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Credentials {
+    pub token: String,
+    pub key: Option<String>,
+}
+
+impl Credentials {
+    fn read(params: &Params) -> Option<Self> {
+        Some(Self { token: params.get("token")?.into(), key: read_key(params) })
+    }
+
+    pub fn params(&self, id: u32) -> Params {
+        let params = Params::new().with("id", id).with("token", &self.token);
+        match &self.key {
+            Some(key) => params.with("key", key),
+            None => params,
+        }
+    }
+
+    /// Takes the same time wherever the two differ.
+    pub fn matches(&self, shown: &Self) -> bool {
+        let same = |ours: &str, theirs: &str| {
+            ours.len() == theirs.len() && ours.bytes().zip(theirs.bytes()).fold(0, |bits, (a, b)| bits | (a ^ b)) == 0
+        };
+        let has_key = self.key.as_ref().is_none_or(|key| same(key, shown.key.as_deref().unwrap_or_default()));
+        same(&self.token, &shown.token) & has_key
+    }
+}
+
+/// Only its start is kept and compared.
+fn read_key(params: &Params) -> Option<String> {
+    params.get("key").map(|key| postern_trust::cut(key, 64).into())
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -105,12 +145,14 @@ pub enum Request {
     },
     /// Chunks after the first may leave the token out.
     Call {
-        token: Option<String>,
+        credentials: Option<Credentials>,
         payload: Result<Vec<u8>, Failure>,
         more: bool,
     },
     Wait {
-        token: Option<String>,
+        credentials: Option<Credentials>,
+        /// It is answered at once, with a message or without.
+        at_once: bool,
     },
 }
 
@@ -133,10 +175,23 @@ pub fn parse(body: &[u8]) -> Option<(ReplyTo, Result<Request, Failure>)> {
     Some((ReplyTo { id, subsystem: message.subsystem, quiet }, request(message)))
 }
 
+/// The same, for the start of a message that was too long to keep.
+pub fn parse_overlong(head: &[u8]) -> Option<(ReplyTo, Result<Request, Failure>)> {
+    let (reply, request) = parse(head)?;
+    // A call's error waits for its last chunk, and spoils those in between.
+    let request = match request {
+        Ok(Request::Call { credentials, more, .. }) => {
+            Ok(Request::Call { credentials, payload: Err(Failure::ChunkTooLarge), more })
+        }
+        _ => Err(Failure::ChunkTooLarge),
+    };
+    Some((reply, request))
+}
+
 fn request(message: Message) -> Result<Request, Failure> {
     let params = &message.params;
     let name = || params.get("name").filter(|name| is_valid_name(name)).map(String::from).ok_or(Failure::Name);
-    let token = params.get("token").map(String::from);
+    let credentials = Credentials::read(params);
     match (message.subsystem, message.verb) {
         known if !matches!(known, (b'c', b'q') | (b'p', b'h' | b'q' | b'b' | b'c' | b'w')) => Err(Failure::Unsupported),
         _ if params.num("v").is_some_and(|version| version != 0) => Err(Failure::Version),
@@ -150,14 +205,15 @@ fn request(message: Message) -> Result<Request, Failure> {
                 .ok_or(Failure::Kind)?,
             asked: Asked::parse(params.get("caps").unwrap_or("")).ok_or(Failure::Capability)?,
             wants_token: params.num("call") == Some(1),
+            key: read_key(params),
         })),
         (_, b'q') => Ok(Request::Query { name: name()? }),
         (_, b'b') => Ok(Request::Bye { name: name()? }),
-        (_, b'w') => Ok(Request::Wait { token }),
+        (_, b'w') => Ok(Request::Wait { credentials, at_once: params.num("now") == Some(1) }),
         _ => {
             let (len, more) = (params.num("len"), params.num("more") == Some(1));
             let payload = message.payload.filter(|payload| len == Some(payload.len() as u32)).ok_or(Failure::Length);
-            Ok(Request::Call { token, payload, more })
+            Ok(Request::Call { credentials, payload, more })
         }
     }
 }
@@ -196,8 +252,8 @@ impl ReplyTo {
 }
 
 /// The chunks that carry one JSON-RPC message from a client.
-pub fn call(id: u32, token: &str, json: &[u8]) -> Vec<Vec<u8>> {
-    chunks(b'c', &Params::new().with("id", id).with("token", token), json)
+pub fn call(id: u32, credentials: &Credentials, json: &[u8]) -> Vec<Vec<u8>> {
+    chunks(b'c', &credentials.params(id), json)
 }
 
 fn chunks(verb: u8, params: &Params, json: &[u8]) -> Vec<Vec<u8>> {
@@ -226,8 +282,10 @@ impl Assembly {
         if self.bytes.len() > MESSAGE_LIMIT { Err(Failure::TooLarge) } else { Ok(()) }
     }
 
-    pub fn finish(self) -> Result<Vec<u8>, Failure> {
-        if self.undecoded.is_empty() { Ok(self.bytes) } else { Err(Failure::Length) }
+    /// The padding at the end is optional.
+    pub fn finish(mut self) -> Result<Vec<u8>, Failure> {
+        BASE64_STANDARD_NO_PAD.decode_vec(&self.undecoded, &mut self.bytes).map_err(|_| Failure::Length)?;
+        Ok(self.bytes)
     }
 }
 

@@ -154,7 +154,13 @@ pub enum PluginChange {
         id: String,
         access: Option<Access>,
     },
-    SetRevoked {
+    /// Takes these permissions away.
+    Revoke {
+        id: String,
+        caps: Caps,
+    },
+    /// Gives back permissions that were taken away.
+    GiveBack {
         id: String,
         caps: Caps,
     },
@@ -166,7 +172,8 @@ impl PluginChange {
         | Self::Enable { id, .. }
         | Self::Uninstall { id }
         | Self::Allow { id, .. }
-        | Self::SetRevoked { id, .. }) = self;
+        | Self::Revoke { id, .. }
+        | Self::GiveBack { id, .. }) = self;
         id
     }
 
@@ -176,7 +183,7 @@ impl PluginChange {
             Self::Enable { enabled: false, .. }
                 | Self::Uninstall { .. }
                 | Self::Allow { access: None, .. }
-                | Self::SetRevoked { .. }
+                | Self::Revoke { .. }
         )
     }
 
@@ -192,7 +199,8 @@ impl PluginChange {
             (Self::Allow { access, .. }, Some(old)) => {
                 Some(Consent { allowed: access.as_ref().map(|more| old.allowed.with(more)).unwrap_or_default(), ..old })
             }
-            (Self::SetRevoked { caps, .. }, Some(old)) => Some(Consent { revoked: *caps, ..old }),
+            (Self::Revoke { caps, .. }, Some(old)) => Some(Consent { revoked: old.revoked.with(*caps), ..old }),
+            (Self::GiveBack { caps, .. }, Some(old)) => Some(Consent { revoked: old.revoked.without(*caps), ..old }),
         }
     }
 }

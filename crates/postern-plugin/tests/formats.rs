@@ -157,7 +157,8 @@ proptest! {
     #[test]
     fn chunks_are_small_and_join_again(json in prop::collection::vec(any::<u8>(), 1..10_000), cut in 1..9usize) {
         let mut assembly = Assembly::default();
-        let chunks = inband::call(u32::MAX, &"f".repeat(32), &json);
+        let credentials = inband::Credentials { token: "f".repeat(32), key: Some("e".repeat(32)) };
+        let chunks = inband::call(u32::MAX, &credentials, &json);
         for (index, chunk) in chunks.iter().enumerate() {
             prop_assert!(chunk.len() < 4096);
             let Some((_, Ok(Request::Call { payload, more, .. }))) = inband::parse(&chunk[5..chunk.len() - 2]) else { panic!() };

@@ -1,26 +1,77 @@
 //! A client's connection to the server, which it starts if need be.
 
 use crate::paths::{GUEST_SOCKET, OWNER_SOCKET, Paths};
-use crate::wire::{Hello, NOT_THE_OWNER, Role};
+use crate::wire::{Hello, NOT_THE_OWNER, PROTOCOL, Role};
 use anyhow::{Context, Result, bail, ensure};
 use postern_core::{OwnerRequest, VERSION};
-use postern_os::{children, socket};
+use postern_os::{children, files, inspect, signals, socket};
 use postern_plugin::rpc::{self, Message};
+use rustix::event::{PollFd, PollFlags, poll};
 use serde_json::{Value, json};
+use std::fs::File;
 use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::os::fd::BorrowedFd;
 use std::os::unix::net::UnixStream;
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+/// How long a server may take to answer a hello, to listen again, or to finish stopping.
+const PATIENCE: Duration = Duration::from_secs(15);
+/// How often a server that has not answered is looked at.
+const LOOK_EVERY: Duration = Duration::from_millis(500);
+const NO_SERVER: &str = "no server is running; start one with `postern`";
 
 pub struct Connection {
     pub reader: BufReader<UnixStream>,
     /// It is on the guests' socket, where the user confirms what it does.
     pub is_guest: bool,
+    /// The server's process.
+    server: i32,
+    speaks_our_protocol: bool,
+}
+
+fn check_not_stopped(server: i32) -> Result<()> {
+    ensure!(
+        !inspect::is_stopped(server),
+        "the server has been stopped by a signal; `kill -CONT {server}` lets it go on"
+    );
+    Ok(())
+}
+
+/// `None` if no server is running. One that has lost its socket still holds its lock, and is asked to listen again.
+fn connect(paths: &Paths, name: &str) -> Result<Option<UnixStream>> {
+    let deadline = Instant::now() + PATIENCE;
+    let mut pause = Duration::from_millis(1);
+    loop {
+        match socket::connect(&paths.run, name) {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) => {}
+            stream => {
+                return stream.map(Some).with_context(|| format!("cannot reach the server in {}", paths.run.display()));
+            }
+        }
+        let Some(server) = File::open(paths.server_lock()).ok().as_ref().and_then(files::lock_holder) else {
+            return Ok(None);
+        };
+        check_not_stopped(server)?;
+        ensure!(Instant::now() < deadline, "the server, process {server}, does not listen in {}", paths.run.display());
+        signals::send(server, signals::SIGUSR1);
+        std::thread::sleep(pause);
+        pause = (pause * 2).min(Duration::from_millis(50));
+    }
 }
 
 impl Connection {
     /// `None` if no server is running.
     pub fn open(paths: &Paths, role: &Role, tty: Option<BorrowedFd<'_>>) -> Result<Option<Self>> {
+        let connection = Self::open_any_release(paths, role, tty)?;
+        ensure!(
+            connection.as_ref().is_none_or(|connection| connection.speaks_our_protocol),
+            "the running server is another release of Postern. Use that one, or end it with `postern stop`, which saves your layout"
+        );
+        Ok(connection)
+    }
+
+    fn open_any_release(paths: &Paths, role: &Role, tty: Option<BorrowedFd<'_>>) -> Result<Option<Self>> {
         // An agent is a guest wherever it runs.
         match Self::open_as(paths.is_in_pane() || matches!(role, Role::Mcp), paths, role, tty) {
             Err(error) if error.downcast_ref::<rpc::Error>().is_some_and(|error| error.code == NOT_THE_OWNER) => {
@@ -31,26 +82,58 @@ impl Connection {
     }
 
     fn open_as(is_guest: bool, paths: &Paths, role: &Role, tty: Option<BorrowedFd<'_>>) -> Result<Option<Self>> {
-        let mut stream = match socket::connect(&paths.run, if is_guest { GUEST_SOCKET } else { OWNER_SOCKET }) {
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) => {
-                return Ok(None);
-            }
-            stream => stream.with_context(|| format!("cannot reach the server in {}", paths.run.display()))?,
+        let Some(mut stream) = connect(paths, if is_guest { GUEST_SOCKET } else { OWNER_SOCKET })? else {
+            return Ok(None);
         };
-        let hello =
-            Message::request(0, "hello", json!(Hello { version: VERSION.into(), role: role.clone() })).encode_line();
-        let sent = tty.map_or(Ok(0), |tty| socket::send_with_descriptor(&stream, &hello, tty));
-        let written = sent.and_then(|sent| stream.write_all(&hello[sent..]));
-        let mut connection = Self { reader: BufReader::with_capacity(64 << 10, stream), is_guest };
-        match connection.receive() {
-            Some(Message::Response { outcome, .. }) => Ok(outcome.map(|_| Some(connection))?),
-            // A server that is stopping closes what it had not yet accepted.
-            _ => Ok(written.ok().and(None)),
+        let server = socket::peer(&stream)?;
+        if tty.is_some() {
+            // Once it went on, it would take a terminal that we had long left.
+            check_not_stopped(server)?;
         }
+        let hello = Hello { protocol: Some(PROTOCOL), version: VERSION.into(), role: role.clone() };
+        let hello = Message::request(0, "hello", json!(hello)).encode_line();
+        let sent = tty.map_or(Ok(0), |tty| socket::send_with_descriptor(&stream, &hello, tty));
+        // A server that refuses us may have closed the connection already. Its answer says why.
+        let _ = sent.and_then(|sent| stream.write_all(&hello[sent..]));
+        let reader = BufReader::with_capacity(64 << 10, stream);
+        let mut connection = Self { reader, is_guest, server, speaks_our_protocol: false };
+        connection.await_answer(PATIENCE)?;
+        // A server that is stopping closes what it had not yet accepted.
+        let Some(Message::Response { outcome, .. }) = connection.receive() else { return Ok(None) };
+        connection.speaks_our_protocol = outcome?["protocol"] == PROTOCOL;
+        Ok(Some(connection))
+    }
+
+    /// Returns once there is something to read, or says why there is not.
+    fn await_answer(&self, patience: Duration) -> Result<()> {
+        let started = Instant::now();
+        while self.reader.buffer().is_empty() {
+            let pause = LOOK_EVERY.min(patience.saturating_sub(started.elapsed())).try_into()?;
+            if poll(&mut [PollFd::new(self.reader.get_ref(), PollFlags::IN)], Some(&pause)) == Ok(1) {
+                break;
+            }
+            check_not_stopped(self.server)?;
+            ensure!(started.elapsed() < patience, "the server, process {}, does not answer", self.server);
+        }
+        Ok(())
     }
 
     pub fn to_running(paths: &Paths) -> Result<Self> {
-        Self::open(paths, &Role::Command, None)?.context("no server is running; start one with `postern`")
+        Self::open(paths, &Role::Command, None)?.context(NO_SERVER)
+    }
+
+    /// Returns once the server has gone, whichever release it is.
+    pub fn stop_server(paths: &Paths) -> Result<()> {
+        let mut connection = Self::open_any_release(paths, &Role::Command, None)?.context(NO_SERVER)?;
+        let stopped = connection.owner(OwnerRequest::Stop);
+        let has_lost_state = |error: &anyhow::Error| {
+            error.downcast_ref::<rpc::Error>().is_some_and(|error| error.code == rpc::Error::INTERNAL)
+        };
+        if stopped.as_ref().is_err_and(|error| !has_lost_state(error)) {
+            return stopped.map(drop);
+        }
+        while connection.receive().is_some() {}
+        stopped.map(drop).context("the server has stopped")
     }
 
     pub fn open_or_start(paths: &Paths, role: &Role, tty: Option<BorrowedFd<'_>>) -> Result<Self> {
@@ -75,7 +158,15 @@ impl Connection {
     }
 
     pub fn call(&mut self, method: &str, params: Value) -> Result<Value> {
+        self.call_within(None, method, params)
+    }
+
+    /// With no `patience`, it waits for as long as the call takes.
+    pub fn call_within(&mut self, patience: Option<Duration>, method: &str, params: Value) -> Result<Value> {
         self.send(&Message::request(1, method, params)).context("the server has gone")?;
+        if let Some(patience) = patience {
+            self.await_answer(patience)?;
+        }
         loop {
             if let Message::Response { outcome, .. } =
                 self.receive().context("the server closed the connection before it answered")?
@@ -94,8 +185,8 @@ impl Connection {
 fn start_server(paths: &Paths) -> Result<()> {
     let mut command = Command::new(&paths.program);
     command.arg("server").current_dir("/").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-    if std::env::var_os("POSTERN_HOME").is_some_and(|home| !home.is_empty()) {
-        command.env("POSTERN_HOME", &paths.state);
+    if let Some(home) = paths.custom_home() {
+        command.env("POSTERN_HOME", home);
     }
     children::start_as_server(&mut command);
     let mut problem = String::new();

@@ -6,7 +6,7 @@ use crate::wire::Role;
 use anyhow::{Context, Result};
 use postern_plugin::rpc::Message;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult, PaginatedRequestParams,
+    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult, PaginatedRequestParams,
     ServerCapabilities, ServerConfig, SubscriptionFilter,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
@@ -51,8 +51,8 @@ fn own_tools() -> Vec<(&'static str, &'static str, Value, Value)> {
             "pane/read",
             json!({}),
             true,
-            "Read a pane's screen, or with history its scrollback too.",
-            json!({"paneId": pane, "history": flag}),
+            "Read a pane's screen, or with history its scrollback too. With lines, only that many from the end.",
+            json!({"paneId": pane, "history": flag, "lines": {"type": "integer", "minimum": 1}}),
             &["paneId"],
         ),
         tool(
@@ -69,7 +69,7 @@ fn own_tools() -> Vec<(&'static str, &'static str, Value, Value)> {
             "prompt/inject",
             json!({"target": "pane"}),
             false,
-            "Send a prompt to the agent in paneId, or with target newTab or split start a new agent with it. Never presses Enter in a shell.",
+            "Send a prompt to the agent in paneId, or with target newTab or split start a new agent with it beside you, in cwd or your own folder. Never presses Enter in a shell. Wait for an answer only if the result has submitted: true; otherwise its note says why not.",
             json!({"text": text, "paneId": pane, "target": {"type": "string", "enum": ["pane", "newTab", "split", "ask"]}, "agent": {"type": "string", "enum": ["claude", "codex"]}, "cwd": text, "title": text}),
             &["text"],
         ),
@@ -85,7 +85,7 @@ fn own_tools() -> Vec<(&'static str, &'static str, Value, Value)> {
         tool(
             "type_in_pane",
             "terminal/send",
-            json!({"wait": true}),
+            json!({}),
             false,
             "Type text into a pane, then press any keys (such as C-c, Escape or Up), then with submit press Enter.",
             json!({"paneId": pane, "text": text, "keys": {"type": "array", "items": text}, "submit": flag}),
@@ -120,6 +120,23 @@ struct Link {
     last_id: u64,
 }
 
+/// A call on the link. If it is dropped before its answer has come, the server is told to give it up.
+struct Pending<'a> {
+    link: &'a Mutex<Link>,
+    id: u64,
+}
+
+impl Drop for Pending<'_> {
+    fn drop(&mut self) {
+        let mut link = self.link.lock().expect("nothing panics under the lock");
+        if link.pending.remove(&self.id).is_some()
+            && let Some(stream) = &mut link.stream
+        {
+            let _ = stream.write_all(&Message::notification("cancel", json!({"id": self.id})).encode_line());
+        }
+    }
+}
+
 struct Handler {
     paths: Paths,
     link: Arc<Mutex<Link>>,
@@ -128,7 +145,11 @@ struct Handler {
 
 impl Handler {
     /// Connects at the first call, and again after the server has restarted.
-    fn send(&self, method: &str, params: Value) -> Result<oneshot::Receiver<postern_plugin::rpc::Outcome>> {
+    fn send(
+        &self,
+        method: &str,
+        params: Value,
+    ) -> Result<(Pending<'_>, oneshot::Receiver<postern_plugin::rpc::Outcome>)> {
         let mut link = self.link.lock().expect("nothing panics under the lock");
         if link.stream.is_none() {
             let connection = Connection::open(&self.paths, &Role::Mcp, None)?.context("Postern is not running")?;
@@ -141,12 +162,14 @@ impl Handler {
         link.pending.insert(id, sender);
         let stream = link.stream.as_ref().context("Postern has stopped")?.try_clone()?;
         drop(link);
+        let pending = Pending { link: &self.link, id };
         (&stream).write_all(&Message::request(id, method, params).encode_line())?;
-        Ok(answer)
+        Ok((pending, answer))
     }
 
     async fn call(&self, method: &str, params: Value) -> Result<Value> {
-        Ok(self.send(method, params)?.await.context("Postern closed the connection")??)
+        let (_pending, answer) = self.send(method, params)?;
+        Ok(answer.await.context("Postern closed the connection")??)
     }
 
     async fn run_tool(&self, name: &str, arguments: serde_json::Map<String, Value>) -> Result<Value> {
@@ -176,7 +199,10 @@ fn listen(mut connection: Connection, link: &Mutex<Link>, tools_changed: &watch:
             Message::Call { .. } => tools_changed.send_replace(()),
         }
     }
-    *link() = Link::default();
+    // Ids go on counting, so that a call on the old connection cannot cancel one on the next.
+    let mut link = link();
+    link.stream = None;
+    link.pending.clear();
 }
 
 fn typed<T: serde::de::DeserializeOwned>(value: Value) -> Result<T, ErrorData> {
@@ -204,16 +230,22 @@ impl ServerHandler for Handler {
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let failed = |error: anyhow::Error| json!({"content": [{"type": "text", "text": format!("{error:#}")}], "isError": true});
-        let result = self.run_tool(&request.name, request.arguments.unwrap_or_default()).await.unwrap_or_else(failed);
-        let result: rmcp::model::CallToolResult = typed(result)?;
-        Ok(CallToolResponse::Complete(if result.is_error == Some(true) {
-            rmcp::model::CallToolResult::error(result.content)
+        let running = self.run_tool(&request.name, request.arguments.unwrap_or_default());
+        let Some(result) = context.ct.run_until_cancelled(running).await else {
+            return Err(ErrorData::internal_error("the call was cancelled", None));
+        };
+        let result: CallToolResult = typed(result.unwrap_or_else(failed))?;
+        let mut complete = if result.is_error == Some(true) {
+            CallToolResult::error(result.content)
         } else {
-            rmcp::model::CallToolResult::success(result.content)
-        }))
+            CallToolResult::success(result.content)
+        };
+        complete.structured_content = result.structured_content;
+        complete.meta = result.meta;
+        Ok(CallToolResponse::Complete(complete))
     }
 
     /// Up to the protocol of 2025, changes are announced unasked.

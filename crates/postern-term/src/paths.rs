@@ -1,6 +1,8 @@
 //! Where Postern keeps things.
 
 use anyhow::{Context, Result, ensure};
+use postern_os::{ancestry, inspect};
+use std::ffi::OsString;
 use std::fs::DirBuilder;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
@@ -16,10 +18,16 @@ pub struct Paths {
     pub run: PathBuf,
     /// Our executable, found at the start: once an upgrade has replaced it, the kernel gives another name.
     pub program: PathBuf,
+    /// They were taken from an ancestor, as our own environment said nothing.
+    runs_in_server: bool,
+}
+
+fn as_path(value: Option<OsString>) -> Option<PathBuf> {
+    value.filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
 fn variable(name: &str) -> Option<PathBuf> {
-    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+    as_path(std::env::var_os(name))
 }
 
 pub fn home() -> PathBuf {
@@ -27,8 +35,12 @@ pub fn home() -> PathBuf {
 }
 
 /// A folder of the XDG specification, which says to ignore a relative one.
+fn xdg_from(value: Option<PathBuf>, default: &str) -> PathBuf {
+    value.filter(|path| path.is_absolute()).unwrap_or_else(|| home().join(default))
+}
+
 pub fn xdg(name: &str, default: &str) -> PathBuf {
-    variable(name).filter(|path| path.is_absolute()).unwrap_or_else(|| home().join(default))
+    xdg_from(variable(name), default)
 }
 
 /// Creates the folder and those above it, for this user alone.
@@ -43,16 +55,30 @@ pub fn make_private(folder: &Path) -> Result<()> {
 impl Paths {
     pub fn find() -> Result<Self> {
         let program = std::env::current_exe()?;
+        // An agent may start us with next to no environment. The server that it runs in is still the one meant.
+        let has_hints = variable("POSTERN_HOME").is_some() || variable("POSTERN_SOCKET").is_some();
+        let server = if has_hints { None } else { ancestry::nearest_server() };
+        let variable = |name| match server {
+            Some(server) => as_path(inspect::variable(server, name)),
+            None => variable(name),
+        };
+        let runs_in_server = server.is_some();
         if let Some(root) = variable("POSTERN_HOME") {
             let root = std::path::absolute(root)?;
-            return Ok(Self { config: root.clone(), run: root.join("run"), state: root, program });
+            return Ok(Self { config: root.clone(), run: root.join("run"), state: root, program, runs_in_server });
         }
         Ok(Self {
-            config: xdg("XDG_CONFIG_HOME", ".config").join("postern"),
-            state: xdg("XDG_STATE_HOME", ".local/state").join("postern"),
+            config: xdg_from(variable("XDG_CONFIG_HOME"), ".config").join("postern"),
+            state: xdg_from(variable("XDG_STATE_HOME"), ".local/state").join("postern"),
             run: format!("/tmp/postern-{}", postern_os::user::id()).into(),
             program,
+            runs_in_server,
         })
+    }
+
+    /// The value of `POSTERN_HOME` that gives these paths, if they are not the usual ones.
+    pub fn custom_home(&self) -> Option<&Path> {
+        self.run.starts_with(&self.state).then_some(&self.state)
     }
 
     /// Anyone can create a folder in `/tmp` first, so it is checked as well as made.
@@ -70,7 +96,7 @@ impl Paths {
 
     /// Whether this process runs in a pane of this very server. It only picks a socket; the server decides.
     pub fn is_in_pane(&self) -> bool {
-        variable("POSTERN_SOCKET").is_some_and(|socket| socket == self.run.join(GUEST_SOCKET))
+        self.runs_in_server || variable("POSTERN_SOCKET").is_some_and(|socket| socket == self.run.join(GUEST_SOCKET))
     }
 
     pub fn config_file(&self) -> PathBuf {
@@ -87,6 +113,19 @@ impl Paths {
 
     pub fn layout_file(&self) -> PathBuf {
         self.state.join("layout.json")
+    }
+
+    /// Locked by the one server for this state.
+    pub fn server_lock(&self) -> PathBuf {
+        self.state.join("server.lock")
+    }
+
+    pub fn reserve_file(&self) -> PathBuf {
+        self.state.join("reserve")
+    }
+
+    pub fn links(&self) -> PathBuf {
+        self.state.join("links")
     }
 
     pub fn plugins(&self) -> PathBuf {

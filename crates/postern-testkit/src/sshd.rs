@@ -43,15 +43,20 @@ impl Sshd {
         Self::start_on(world, name, port)
     }
 
-    /// Writes `ssh.config`, in which `name` is an alias for it, and `NAME.known`, which holds its key.
+    /// Writes `ssh.config`, in which `name` is an alias for it, and `NAME.known`, which holds its key. If there is
+    /// a key called `NAME.second`, it offers that too.
     pub fn start_on(world: &World, name: &str, port: u16) -> Self {
         let (host_key, user_key) = (world.at(&format!("{name}.key")), world.at("user.key"));
         let (key, _) = (make_key(&host_key), make_key(&user_key));
-        let settings = format!(
+        let mut settings = format!(
             "ListenAddress 127.0.0.1:{port}\nHostKey {host_key}\nAuthorizedKeysFile {user_key}.pub\nPidFile none\nStrictModes no\nUsePAM no\n\
              PermitUserRC no\nSetEnv HOME={} LANG=C.UTF-8\n",
             world.at("far")
         );
+        let second_key = world.path(&format!("{name}.second"));
+        if second_key.exists() {
+            settings += &format!("HostKey {}\n", second_key.display());
+        }
         std::fs::create_dir_all(world.path("far")).unwrap();
         let config = world.write(format!("{name}.sshd"), settings);
         let server =

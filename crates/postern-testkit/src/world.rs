@@ -58,7 +58,7 @@ impl World {
         } else {
             fs::write(&file, content).unwrap();
         }
-        file.to_str().unwrap().to_owned()
+        file.to_string_lossy().into_owned()
     }
 
     /// A program with this user's environment and no other.
@@ -148,9 +148,18 @@ impl World {
         self.run(&["tab", "new", "--", "sh", "-c", command])
     }
 
-    /// Runs a line at a pane's prompt. Unlike keys, this does not make dialogs wait.
+    /// Runs a line at a pane's prompt, as a script outside Postern does. Unlike keys, this does not make dialogs wait.
     pub fn enter(&self, pane: &str, line: &str) {
         self.run(&["pane", "send", pane, "--enter", line]);
+    }
+
+    /// Waits until a file has this in it, and returns its content.
+    #[track_caller]
+    pub fn file_has(&self, name: impl AsRef<Path>, text: &str) -> String {
+        let file = self.dir.path().join(name);
+        eventually(&format!("{text:?} in {}", file.display()), || {
+            fs::read_to_string(&file).ok().filter(|content| content.contains(text))
+        })
     }
 
     pub fn server(&self) -> Option<i32> {

@@ -1,9 +1,11 @@
 //! Requests, the user's answers, and the grants that follow from them.
 
-use crate::{Allowance, Asker, Caps, GrantChange, GrantKey, Origin, SavedGrant, SavedGrants, TabId};
+use crate::{Allowance, Asker, Caps, GrantChange, GrantKey, Origin, Program, SavedGrant, SavedGrants, TabId, Unnamed};
 
 /// How many requests may wait in one tab. Askers with no tab share one allowance.
 pub const WAITING_LIMIT: usize = 4;
+/// How many grants are in force at once. One more ends the oldest, whose holder asks again.
+const LIVE_LIMIT: usize = 16_384;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RequestId(u64);
@@ -34,13 +36,15 @@ pub enum Answer {
     Always,
 }
 
-impl Answer {
-    /// What the user may say to this origin, in the order shown.
-    pub fn offered(origin: &Origin) -> &'static [Self] {
-        match origin {
-            Origin::Local => &[Self::Never, Self::Deny, Self::Once, Self::Always],
-            Origin::Remote(_) => &[Self::Deny, Self::Once, Self::Always],
-            Origin::Unidentified { .. } => &[Self::Deny, Self::Once],
+impl Request {
+    /// What the user may say to it, in the order shown.
+    pub fn answers(&self) -> &'static [Answer] {
+        let is_unnamed = self.asker.program.as_ref().is_some_and(|program| !program.can_be_saved());
+        match self.asker.origin {
+            Origin::Local if is_unnamed && self.wants_power => &[Answer::Never, Answer::Deny, Answer::Once],
+            Origin::Local => &[Answer::Never, Answer::Deny, Answer::Once, Answer::Always],
+            Origin::Remote(_) => &[Answer::Deny, Answer::Once, Answer::Always],
+            Origin::Unidentified { .. } => &[Answer::Deny, Answer::Once],
         }
     }
 }
@@ -56,7 +60,7 @@ pub struct LiveGrant {
 
 impl LiveGrant {
     fn is_for(&self, asker: &Asker) -> bool {
-        self.tab == asker.tab() && self.name == asker.name && self.origin == asker.origin
+        self.tab == asker.tab() && self.origin == asker.origin && asker.names().contains(&self.name.as_str())
     }
 
     /// The key that revokes it. An unidentified origin answers to its name's local key.
@@ -107,19 +111,28 @@ impl Broker {
         if self.saved.blocks(&asker.origin, &asker.name) {
             return Some(false);
         }
-        // Anything may be behind an unidentified relay by now, so each grant of power is confirmed.
-        if wants_power && matches!(asker.origin, Origin::Unidentified { .. }) {
+        // The next words from either may be anyone's, so each grant of power is confirmed.
+        let is_anyone = matches!(asker.origin, Origin::Unidentified { .. })
+            || asker.program == Some(Program::Unnamed(Unnamed::Nobody));
+        if wants_power && is_anyone {
             return None;
         }
-        let counts = |allowance: &&Allowance| !wants_power || allowance.program == asker.program;
-        let saved: Vec<Allowance> =
-            self.saved.allowances(&asker.origin, &asker.name).iter().filter(counts).cloned().collect();
-        let held = self.live_for(asker).filter(counts).chain(&saved).map(|allowance| allowance.caps).reduce(Caps::with);
-        if !held?.covers(caps) {
+        let wanted = Allowance::new(asker, caps);
+        let counts = |allowance: &&Allowance| {
+            allowance.host_keys == wanted.host_keys && (!wants_power || allowance.program == wanted.program)
+        };
+        let mut saved = Vec::new();
+        for name in asker.names() {
+            let allowances = self.saved.allowances(&asker.origin, name).iter().filter(counts);
+            saved.extend(allowances.map(|allowance| (name, allowance.clone())));
+        }
+        let allowances = self.live_for(asker).filter(counts).chain(saved.iter().map(|(_, allowance)| allowance));
+        let held = allowances.map(|allowance| allowance.caps).reduce(Caps::with)?;
+        if !held.covers(caps) {
             return None;
         }
-        for allowance in saved {
-            self.add_live(asker, Allowance { caps: allowance.caps.within(caps), ..allowance });
+        for (name, allowance) in saved {
+            self.add_live(asker, name, Allowance { caps: allowance.caps.within(caps), ..allowance });
         }
         Some(true)
     }
@@ -128,34 +141,46 @@ impl Broker {
         self.live.iter().filter(|grant| grant.is_for(asker)).map(|grant| &grant.allowance)
     }
 
-    fn add_live(&mut self, asker: &Asker, allowance: Allowance) {
-        match self.live.iter_mut().find(|grant| grant.is_for(asker) && grant.allowance.program == allowance.program) {
-            Some(grant) => grant.allowance.caps = grant.allowance.caps.with(allowance.caps),
-            None => {
-                let (origin, name) = (asker.origin.clone(), asker.name.clone());
-                self.live.push(LiveGrant { tab: asker.tab(), origin, name, allowance });
-            }
+    /// `name` is the one that it was granted under, and so is revoked under.
+    fn add_live(&mut self, asker: &Asker, name: &str, allowance: Allowance) {
+        let is_same = |grant: &&mut LiveGrant| {
+            grant.is_for(asker) && grant.name == name && grant.allowance.has_same_holder(&allowance)
+        };
+        if let Some(grant) = self.live.iter_mut().find(is_same) {
+            grant.allowance.caps = grant.allowance.caps.with(allowance.caps);
+            return;
         }
+        if self.live.len() == LIVE_LIMIT {
+            // A script in a loop leaves a grant for each of its runs, and those that have ended can never be used.
+            let is_unnamed = |grant: &LiveGrant| matches!(grant.allowance.program, Some(Program::Unnamed(_)));
+            self.live.remove(self.live.iter().position(is_unnamed).unwrap_or(0));
+        }
+        self.live.push(LiveGrant { tab: asker.tab(), origin: asker.origin.clone(), name: name.into(), allowance });
     }
 
     /// Returns whether the request is granted, and what the host must save. An answer that was not offered denies.
     pub fn answer(&mut self, id: RequestId, answer: Answer) -> (bool, Option<GrantChange>) {
-        let Some(Request { asker, caps, .. }) = self.withdraw(id) else { return (false, None) };
-        if !Answer::offered(&asker.origin).contains(&answer) || self.saved.blocks(&asker.origin, &asker.name) {
+        let Some(request) = self.withdraw(id) else { return (false, None) };
+        let asker = &request.asker;
+        if !request.answers().contains(&answer) || self.saved.blocks(&asker.origin, &asker.name) {
             return (false, None);
         }
-        let (key, allowance) =
-            (GrantKey::new(&asker.origin, &asker.name), Allowance { program: asker.program.clone(), caps });
+        let key = GrantKey::new(&asker.origin, &asker.name);
+        let allowance = Allowance::new(asker, request.caps);
+        let to_save =
+            Allowance { program: allowance.program.clone().filter(Program::can_be_saved), ..allowance.clone() };
         let (granted, change) = match answer {
             Answer::Never => (false, key.map(GrantChange::Never)),
             Answer::Deny => (false, None),
             Answer::Once => (true, None),
-            Answer::Always => (true, key.map(|key| GrantChange::Always(key, allowance.clone()))),
+            Answer::Always => (true, key.map(|key| GrantChange::Always(key, to_save))),
         };
         if granted {
-            self.add_live(&asker, allowance);
+            self.add_live(asker, &asker.name, allowance);
         }
-        change.iter().for_each(|change| self.apply(change));
+        if let Some(change) = &change {
+            self.apply(change);
+        }
         (granted, change)
     }
 
@@ -183,11 +208,16 @@ impl Broker {
 
     /// What this very program holds, or `None` if it has no live grant at all.
     pub fn held(&self, asker: &Asker) -> Option<Caps> {
-        self.live_for(asker).find(|allowance| allowance.program == asker.program).map(|allowance| allowance.caps)
+        // A Never ends the grants under its name, but an agent may hold one under its other name.
+        if asker.names().len() > 1 && self.saved.blocks(&asker.origin, &asker.name) {
+            return None;
+        }
+        let own = self.live_for(asker).filter(|allowance| allowance.program == asker.program);
+        own.map(|allowance| allowance.caps).reduce(Caps::with)
     }
 
     pub fn bye(&mut self, asker: &Asker) {
-        self.live.retain(|grant| !grant.is_for(asker));
+        self.live.retain(|grant| !(grant.is_for(asker) && grant.name == asker.name));
     }
 
     /// Ends the tab's grants and withdraws its requests.
@@ -215,7 +245,7 @@ impl Broker {
             let caps_in = |grants: &SavedGrants| match grants.grants.get(&grant.key()) {
                 Some(SavedGrant::Always(all)) if !matches!(grant.origin, Origin::Unidentified { .. }) => all
                     .iter()
-                    .find(|saved| saved.program == grant.allowance.program)
+                    .find(|saved| saved.has_same_holder(&grant.allowance))
                     .map_or(Caps::NONE, |saved| saved.caps),
                 _ => Caps::NONE,
             };

@@ -20,10 +20,14 @@ pub enum Capability {
     FilesRead,
     FilesWrite,
     ModelsDownload,
+    RemoteRead,
+    AgentUse,
+    PrefsWrite,
+    NetFetch,
 }
 
 /// In the enum's order: each capability, its name, and what it allows in the user's words.
-const TABLE: [(Capability, &str, &str); 16] = [
+const TABLE: [(Capability, &str, &str); 20] = [
     (Capability::Notify, "notify", "Show you notices"),
     (Capability::ScreenRead, "screen.read", "Read what is on screen in this tab"),
     (Capability::ScrollbackRead, "scrollback.read", "Read the screen and history of this tab"),
@@ -40,6 +44,10 @@ const TABLE: [(Capability, &str, &str); 16] = [
     (Capability::FilesRead, "files.read", "Read files"),
     (Capability::FilesWrite, "files.write", "Write files"),
     (Capability::ModelsDownload, "models.download", "Download models"),
+    (Capability::RemoteRead, "remote.read", "Read files on other hosts"),
+    (Capability::AgentUse, "agent.use", "Use an AI agent"),
+    (Capability::PrefsWrite, "prefs.write", "Change settings"),
+    (Capability::NetFetch, "net.fetch", "Fetch from the network"),
 ];
 
 impl Capability {
@@ -63,7 +71,21 @@ impl Capability {
 
     /// False for what a program would do by itself, which the terminal can neither give nor prevent.
     pub fn is_enforced(self) -> bool {
-        !matches!(self, Self::FilesRead | Self::FilesWrite | Self::ModelsDownload)
+        !matches!(
+            self,
+            Self::FilesRead
+                | Self::FilesWrite
+                | Self::ModelsDownload
+                | Self::RemoteRead
+                | Self::AgentUse
+                | Self::PrefsWrite
+                | Self::NetFetch
+        )
+    }
+
+    /// Whether a holder can run any command as the user.
+    pub fn amounts_to_everything(self) -> bool {
+        matches!(self, Self::ShellType | Self::TerminalWrite | Self::PromptInject | Self::Run)
     }
 
     /// Whether a holder on another host could make things happen on this computer.
@@ -75,11 +97,11 @@ impl Capability {
 /// A set of capabilities, stored as a list of names.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Vec<String>", into = "Vec<&'static str>")]
-pub struct Caps(u16);
+pub struct Caps(u32);
 
 impl Caps {
     pub const NONE: Self = Self(0);
-    pub const ALL: Self = Self(u16::MAX);
+    pub const ALL: Self = Self((1 << TABLE.len()) - 1);
 
     pub fn has(self, capability: Capability) -> bool {
         self.covers(capability.into())
@@ -112,7 +134,7 @@ impl Caps {
 
 impl From<Capability> for Caps {
     fn from(capability: Capability) -> Self {
-        Self(1 << capability as u16)
+        Self(1 << capability as u32)
     }
 }
 

@@ -50,8 +50,11 @@ pub struct LinkGuard {
 }
 
 impl LinkGuard {
-    pub fn arm(&mut self, now: Time) {
-        self.until = now + Time::from_secs(60);
+    pub const LASTS: Time = Time::from_secs(60);
+
+    /// For a link that arrived `age` ago.
+    pub fn arm(&mut self, now: Time, age: Time) {
+        self.until = self.until.max(now + Self::LASTS.saturating_sub(age));
     }
 
     pub fn is_armed(self, now: Time) -> bool {

@@ -1,5 +1,6 @@
 //! Who is asking. The host finds all of this out by itself, except the name.
 
+use crate::Program;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -26,8 +27,28 @@ pub struct ProcessId {
 pub struct HostIdentity {
     /// `user@hostname:port`.
     pub address: String,
-    /// `SHA256:…`, when a key is known for the host.
-    pub fingerprint: Option<String>,
+    /// Every key that ssh would accept from the host, the one that it asks for first coming first. ssh does not tell
+    /// which it used, so a grant is bound to them all.
+    pub keys: Vec<HostKey>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HostKey {
+    /// Such as `ED25519`.
+    pub kind: String,
+    /// `SHA256:…`.
+    pub fingerprint: String,
+    /// It is the key of an authority that signs hosts' keys, and not the host's own.
+    pub is_authority: bool,
+}
+
+impl HostIdentity {
+    /// In an order that does not depend on ssh's settings.
+    pub fn fingerprints(&self) -> Vec<String> {
+        let mut fingerprints: Vec<String> = self.keys.iter().map(|key| key.fingerprint.clone()).collect();
+        fingerprints.sort();
+        fingerprints
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,14 +77,23 @@ pub struct Asker {
     /// What it calls itself; see [`is_valid_name`].
     pub name: String,
     pub origin: Origin,
-    /// For a local asker: its executable, and the script if that is an interpreter.
-    pub program: Option<String>,
+    /// For a local asker.
+    pub program: Option<Program>,
     pub place: Option<Place>,
 }
 
 impl Asker {
     pub fn tab(&self) -> Option<TabId> {
         self.place.map(|place| place.tab)
+    }
+
+    /// The names whose grants are its own. An agent is one asker, whether it runs a command or calls a tool.
+    pub(crate) fn names(&self) -> Vec<&str> {
+        let on_socket = ["cli", "mcp"];
+        match self.program {
+            Some(Program::Agent { .. }) if on_socket.contains(&self.name.as_str()) => on_socket.into(),
+            _ => vec![&self.name],
+        }
     }
 }
 

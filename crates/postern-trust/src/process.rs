@@ -1,6 +1,6 @@
-//! Telling from a pane's processes whose words its output is.
+//! One process, and what kind of program it is.
 
-use crate::ProcessId;
+use crate::{ProcessId, SshArguments};
 use std::path::{Path, PathBuf};
 
 /// Programs that carry another terminal's or host's output. No such list is complete, which is why a local grant
@@ -14,10 +14,38 @@ const RELAYS: &[&str] = &[
     "firejail", "virsh", "qemu", "multipass", "adb", "session-manager-plugin", "minicom", "picocom", "tio", "sudo",
     "su", "doas", "runuser", "pkexec", "run0",
 ];
-const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh", "ksh", "mksh", "ash", "fish", "busybox"];
+const SHELLS: &[&str] =
+    &["sh", "bash", "dash", "zsh", "ksh", "mksh", "ash", "yash", "fish", "csh", "tcsh", "nu", "elvish", "busybox"];
 const INTERPRETERS: &[&str] = &["python", "pypy", "node", "nodejs", "deno", "bun", "perl", "ruby", "php", "lua"];
+/// Programs that run whichever command they are given.
+#[rustfmt::skip]
+const WRAPPERS: &[&str] = &[
+    "env", "nohup", "nice", "ionice", "chrt", "taskset", "timeout", "time", "stdbuf", "setsid", "setpriv", "prlimit",
+    "flock", "xargs", "watch", "entr", "find", "strace", "ltrace", "hyperfine",
+];
+/// Programs whose output is text that someone else wrote.
+#[rustfmt::skip]
+const FILTERS: &[&str] = &[
+    "cat", "bat", "tee", "head", "tail", "less", "more", "grep", "rg", "sed", "awk", "gawk", "mawk", "jq", "sort",
+    "uniq", "cut", "tr", "wc", "dd", "base64", "echo", "printf", "yes", "sleep", "curl", "wget",
+];
 /// Interpreters' options whose value is the next argument, and so is not the script.
-const VALUED_OPTIONS: &[&str] = &["-W", "-X", "-o", "-O", "-r", "--require", "--import", "--loader", "--rcfile"];
+const VALUED_OPTIONS: &[&str] = &[
+    "-W",
+    "-X",
+    "-o",
+    "+o",
+    "-O",
+    "+O",
+    "-r",
+    "-C",
+    "--require",
+    "--import",
+    "--loader",
+    "--rcfile",
+    "--init-file",
+    "--init-command",
+];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Stdio {
@@ -29,6 +57,7 @@ pub enum Stdio {
     Unknown,
 }
 
+/// What the kernel tells of a process.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Process {
     pub id: ProcessId,
@@ -43,28 +72,20 @@ pub struct Process {
     pub output: Stdio,
     /// It has other mounts or users than the terminal, as in a container, so its paths prove nothing.
     pub foreign: bool,
+    /// It is a copy of its parent that has started no other program, as a subshell is.
+    pub forked: bool,
+    /// The variable `_`, in which most shells leave the path of the command that they start.
+    pub launched_as: Option<String>,
 }
 
-/// What stands between the pane and whoever writes to it.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Relay {
-    #[default]
-    None,
-    Ssh(ProcessId),
-    /// Any other relay, several at once, or a failure to find out.
-    Other {
-        process: ProcessId,
-        name: String,
-    },
-}
-
-/// The live processes that descend from a pane, parents before children.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct PaneProcesses {
-    pub foreground_group: i32,
-    pub all: Vec<Process>,
-    /// False if any part of the tree could not be read.
-    pub complete: bool,
+/// Where a shell or an interpreter gets the code that it runs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Code {
+    File(PathBuf),
+    /// The option, and the code or module that follows it.
+    Inline(String),
+    /// Standard input, or another pipe.
+    Stream,
 }
 
 /// Whether `name` is one of `known`, perhaps with a version or variant after it (`python3.12`, `nc.openbsd`).
@@ -74,139 +95,147 @@ fn is_one_of(name: &str, known: &[&str]) -> bool {
     known.contains(&bare) || known.contains(&unversioned) || bare.starts_with("qemu-") && known.contains(&"qemu")
 }
 
+pub(crate) fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// `path` is a command's name, or its path.
+pub(crate) fn names_shell(path: &str) -> bool {
+    is_one_of(file_name(path), SHELLS)
+}
+
+pub(crate) fn names_wrapper(path: &str) -> bool {
+    WRAPPERS.contains(&file_name(path))
+}
+
+/// Whether `arg` is one or more short options, of which one is `letter`.
+pub(crate) fn has_short_option(arg: &str, letter: char) -> bool {
+    arg.starts_with('-') && !arg.starts_with("--") && arg.contains(letter)
+}
+
+/// Whether a program of this name is a relay. It is for choosing which processes to look at more closely.
+pub fn names_relay(name: &str) -> bool {
+    is_one_of(name, RELAYS)
+}
+
 impl Process {
     pub fn executable_name(&self) -> &str {
         self.executable.as_ref().and_then(|path| path.file_name()?.to_str()).unwrap_or(&self.name)
     }
 
-    fn is_relay(&self) -> bool {
-        self.foreign
-            || is_one_of(self.executable_name(), RELAYS)
-            || self.script().is_none() && is_one_of(&self.name, RELAYS)
+    /// The name by which to know it. Some systems have one executable for all their small tools.
+    fn tool_name(&self) -> &str {
+        match self.executable_name() {
+            "coreutils" => &self.name,
+            name => name,
+        }
     }
 
-    fn is_on_pane(&self) -> bool {
+    pub(crate) fn is_named_relay(&self) -> bool {
+        names_relay(self.executable_name()) || self.script().is_none() && names_relay(&self.name)
+    }
+
+    pub(crate) fn is_relay(&self) -> bool {
+        self.foreign || self.is_named_relay()
+    }
+
+    pub(crate) fn is_on_pane(&self) -> bool {
         [self.input, self.output].contains(&Stdio::PaneTty)
     }
 
-    pub fn is_shell(&self) -> bool {
-        is_one_of(self.executable_name(), SHELLS)
+    pub fn is_postern(&self) -> bool {
+        self.executable_name() == "postern"
     }
 
-    /// For an interpreter: the script's path, or the option and code given in its place.
-    pub fn script(&self) -> Option<String> {
-        if !self.is_shell() && !is_one_of(self.executable_name(), INTERPRETERS) {
+    pub fn is_shell(&self) -> bool {
+        names_shell(self.executable_name())
+    }
+
+    /// A shell that takes its commands from the pane's own terminal.
+    pub fn is_interactive_shell(&self) -> bool {
+        self.is_shell() && !self.forked && self.input == Stdio::PaneTty && self.code() == Some(Code::Stream)
+    }
+
+    pub(crate) fn is_wrapper(&self) -> bool {
+        names_wrapper(self.tool_name())
+    }
+
+    pub(crate) fn is_filter(&self) -> bool {
+        FILTERS.contains(&self.tool_name())
+    }
+
+    /// Whether it does only what it is told this time, so that a grant to it would be a grant to anyone.
+    pub(crate) fn is_transparent(&self) -> bool {
+        match self.code() {
+            Some(Code::File(_)) => false,
+            Some(Code::Inline(_)) => self.is_shell(),
+            Some(Code::Stream) => true,
+            None => self.is_postern() || self.is_wrapper() || self.is_filter(),
+        }
+    }
+
+    /// `None` unless it is a shell or an interpreter.
+    pub fn code(&self) -> Option<Code> {
+        let is_shell = self.is_shell();
+        if !is_shell && !is_one_of(self.executable_name(), INTERPRETERS) {
             return None;
         }
         let mut args = self.args.iter().skip(1);
         while let Some(arg) = args.next() {
-            let inline = match self.is_shell() {
-                true => arg.starts_with('-') && !arg.starts_with("--") && arg.contains('c'),
-                false => matches!(arg.as_str(), "-c" | "-e" | "-m" | "-p" | "--eval"),
+            let is_inline = if is_shell {
+                has_short_option(arg, 'c') || arg == "--command"
+            } else {
+                matches!(arg.as_str(), "-c" | "-e" | "-m" | "-p" | "--eval")
             };
-            if inline {
-                return Some(format!("{arg} {}", args.next()?));
-            } else if VALUED_OPTIONS.contains(&arg.as_str()) {
+            let is_option = arg.starts_with('-') || is_shell && arg.starts_with('+');
+            let is_verb = arg == "run" && matches!(self.executable_name(), "deno" | "bun");
+            if is_inline {
+                return Some(Code::Inline(format!("{arg} {}", args.next().map_or("", String::as_str))));
+            } else if arg == "-" || is_shell && has_short_option(arg, 's') {
+                break;
+            } else if VALUED_OPTIONS.contains(&arg.as_str()) && (is_shell || arg != "-O") {
                 args.next();
-            } else if !arg.starts_with('-') && (arg != "run" || !matches!(self.executable_name(), "deno" | "bun")) {
-                let path: PathBuf = self.folder.as_deref().unwrap_or(Path::new("")).join(arg).components().collect();
-                return Some(path.to_string_lossy().into_owned());
+            } else if !is_option && !is_verb {
+                let folder = self.folder.as_deref().unwrap_or(Path::new(""));
+                let file: PathBuf = folder.join(arg).components().collect();
+                let is_stream = ["/dev/fd", "/dev/stdin", "/proc"].iter().any(|streams| file.starts_with(streams));
+                return Some(if is_stream { Code::Stream } else { Code::File(file) });
             }
         }
-        None
+        Some(Code::Stream)
     }
 
-    fn is_shell_command(&self) -> bool {
-        self.is_shell() && self.script().is_some_and(|script| script.starts_with('-'))
+    /// The script file that it runs, if it is a shell or an interpreter.
+    pub fn script(&self) -> Option<PathBuf> {
+        if let Some(Code::File(file)) = self.code() { Some(file) } else { None }
     }
 
-    fn program(&self) -> Option<String> {
-        let executable = self.executable.as_ref().filter(|_| !self.foreign)?.to_string_lossy().into_owned();
-        Some(self.script().into_iter().fold(executable, |program, script| format!("{program} {script}")))
+    pub(crate) fn is_shell_command(&self) -> bool {
+        self.is_shell() && matches!(self.code(), Some(Code::Inline(_)))
     }
-}
 
-/// The program that a grant to `process` is recorded for. `postern` itself acts for its nearest ancestor that is not
-/// `sh -c`. `family` holds the ancestors.
-pub fn program_behind(process: &Process, family: &[Process]) -> Option<String> {
-    let mut actor = process;
-    let is_postern = |process: &Process| process.executable_name() == "postern";
-    if is_postern(process) {
-        for _ in family {
-            match family.iter().find(|other| other.id.pid == actor.parent) {
-                Some(parent) if is_postern(actor) || actor.is_shell_command() => actor = parent,
-                _ => break,
-            }
+    /// Its executable, and for an interpreter the script too. `None` if that cannot be told.
+    pub fn command(&self) -> Option<String> {
+        if self.foreign {
+            return None;
         }
+        let executable = self.executable.as_ref()?.display();
+        Some(match self.code() {
+            Some(Code::File(file)) => format!("{executable} {}", file.display()),
+            Some(Code::Inline(code)) => format!("{executable} {code}"),
+            Some(Code::Stream) | None => executable.to_string(),
+        })
     }
-    actor.program()
-}
 
-impl PaneProcesses {
-    pub fn foreground(&self) -> impl Iterator<Item = &Process> {
-        self.all.iter().filter(|process| process.group == self.foreground_group)
-    }
-
-    /// The process that stands for the foreground group: its first, looking through `sh -c`.
-    pub fn leader(&self) -> Option<&Process> {
-        let mut leader = self.foreground().next()?;
-        for process in self.foreground() {
-            if leader.is_shell_command() && process.parent == leader.id.pid {
-                leader = process;
-            }
+    /// A relay that only forwards connections, and so prints nothing that another host chose.
+    pub(crate) fn is_tunnel(&self) -> bool {
+        if self.executable_name() != "ssh" {
+            return self.args.iter().any(|arg| arg == "port-forward");
         }
-        Some(leader)
-    }
-
-    pub fn program(&self) -> Option<String> {
-        program_behind(self.leader()?, &self.all)
-    }
-
-    /// A relay counts if it is in the foreground group or descends from it, and has the pane's tty as input or output.
-    pub fn relay(&self) -> Relay {
-        let (mut family, mut relays) = (std::collections::HashSet::new(), Vec::new());
-        let leader = self.leader().map(|leader| leader.id);
-        for process in &self.all {
-            let in_front = process.group == self.foreground_group;
-            if !in_front && !family.contains(&process.parent) {
-                continue;
-            }
-            family.insert(process.id.pid);
-            let streams = [process.input, process.output];
-            // One on a tty of its own has a wrapper that copies its output to the pane, and so may the head of a pipeline.
-            let reaches_pane = streams != [Stdio::Elsewhere; 2] || Some(process.id) == leader;
-            // A relay's forks come and go, and are the same relay. A second ssh leads somewhere else.
-            let forked_it = |parent: &Process| {
-                parent.id.pid == process.parent && parent.is_relay() && parent.executable == process.executable
-            };
-            let is_fork = || process.executable_name() != "ssh" && !relays.is_empty() && self.all.iter().any(forked_it);
-            if process.is_relay() && reaches_pane && !is_fork() || in_front && streams.contains(&Stdio::Unknown) {
-                relays.push(process);
-            }
+        // A control master that has gone to the background renames itself.
+        if self.args.first().is_some_and(|title| title.starts_with("ssh: ")) {
+            return true;
         }
-        match relays[..] {
-            [] if self.complete && self.program().is_some() => Relay::None,
-            [] => {
-                let process = leader.unwrap_or(ProcessId { pid: self.foreground_group, started: 0 });
-                Relay::Other { process, name: "a program that Postern cannot inspect".into() }
-            }
-            [only] if self.complete && only.executable_name() == "ssh" && only.is_on_pane() => Relay::Ssh(only.id),
-            // The innermost stands for them all: when it ends, someone else is speaking.
-            [.., innermost] => {
-                let names: Vec<&str> = relays.iter().take(4).map(|relay| relay.executable_name()).collect();
-                Relay::Other { process: innermost.id, name: names.join(", ") }
-            }
-        }
-    }
-
-    /// Whether what is typed in the pane goes to a relay.
-    pub fn relay_has_input(&self) -> bool {
-        self.foreground().any(|process| process.is_relay() && process.input != Stdio::Elsewhere)
-    }
-
-    /// Whether the foreground group is one line of descent, as against a pipeline, any part of which may read the tty.
-    pub fn is_single_chain(&self) -> bool {
-        let members: Vec<&Process> = self.foreground().collect();
-        members.windows(2).all(|pair| pair[1].parent == pair[0].id.pid)
+        SshArguments::parse(self.args.get(1..).unwrap_or_default()).runs_nothing()
     }
 }

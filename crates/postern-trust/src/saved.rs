@@ -1,11 +1,12 @@
 //! The answers that outlive a tab: Always and Never.
 
-use crate::{Caps, Origin, is_valid_name};
+use crate::process::names_shell;
+use crate::{Asker, Caps, HostIdentity, Origin, Program, is_valid_name};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fmt;
 
-/// `fuzzball:NAME`, or `ssh:USER@HOST:PORT SHA256:…/NAME`.
+/// `fuzzball:NAME`, or `ssh:USER@HOST:PORT SHA256:…/NAME` with the first of the host's keys.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct GrantKey(String);
@@ -15,8 +16,8 @@ impl GrantKey {
     pub fn new(origin: &Origin, name: &str) -> Option<Self> {
         match origin {
             Origin::Local => Some(Self::local(name)),
-            Origin::Remote(host) => Some(Self(match &host.fingerprint {
-                Some(fingerprint) => format!("ssh:{} {fingerprint}/{name}", host.address),
+            Origin::Remote(host) => Some(Self(match host.keys.first() {
+                Some(key) => format!("ssh:{} {}/{name}", host.address, key.fingerprint),
                 None => format!("ssh:{}/{name}", host.address),
             })),
             Origin::Unidentified { .. } => None,
@@ -34,6 +35,10 @@ impl GrantKey {
     /// `USER@HOST:PORT`, for a key of another host.
     pub fn host(&self) -> Option<&str> {
         self.0.strip_prefix("ssh:")?.rsplit_once('/')?.0.split(" SHA256:").next()
+    }
+
+    fn has_fingerprint(&self) -> bool {
+        self.0.contains(" SHA256:")
     }
 }
 
@@ -57,12 +62,70 @@ impl fmt::Display for GrantKey {
     }
 }
 
+/// Capabilities, and whom under a key they were given to.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "StoredAllowance", into = "StoredAllowance")]
 pub struct Allowance {
-    /// The local program that this was given to.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub program: Option<String>,
+    /// On this computer. With none, it covers only requests that give no power.
+    pub program: Option<Program>,
+    /// On another host: the fingerprints of all the keys that ssh accepted from it.
+    pub host_keys: Vec<String>,
     pub caps: Caps,
+}
+
+impl Allowance {
+    pub fn new(asker: &Asker, caps: Caps) -> Self {
+        let host_keys = if let Origin::Remote(host) = &asker.origin { host.fingerprints() } else { Vec::new() };
+        Self { program: asker.program.clone(), host_keys, caps }
+    }
+
+    pub(crate) fn has_same_holder(&self, other: &Self) -> bool {
+        self.program == other.program && self.host_keys == other.host_keys
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct StoredAllowance {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    program: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    agent: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    project: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    host_keys: Vec<String>,
+    caps: Caps,
+}
+
+/// A shell's path, with no script or option after it.
+fn is_bare_shell(command: &str) -> bool {
+    !command.contains(" /") && !command.contains(" -") && names_shell(command)
+}
+
+impl From<StoredAllowance> for Allowance {
+    fn from(stored: StoredAllowance) -> Self {
+        let program = stored.program.map(|command| match (stored.agent, stored.project) {
+            (Some(title), Some(project)) => Program::Agent { title, command, project },
+            _ if command == Program::USER || is_bare_shell(&command) => Program::User,
+            _ => Program::Command(command),
+        });
+        Self { program, host_keys: stored.host_keys, caps: stored.caps }
+    }
+}
+
+impl From<Allowance> for StoredAllowance {
+    fn from(Allowance { program, host_keys, caps }: Allowance) -> Self {
+        let stored = Self { program: None, agent: None, project: None, host_keys, caps };
+        match program {
+            Some(Program::User) => Self { program: Some(Program::USER.into()), ..stored },
+            Some(Program::Command(command)) => Self { program: Some(command), ..stored },
+            Some(Program::Agent { title, command, project }) => {
+                Self { program: Some(command), agent: Some(title), project: Some(project), ..stored }
+            }
+            Some(Program::Unnamed(_)) | None => stored,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,6 +142,15 @@ pub enum GrantChange {
     Never(GrantKey),
     /// Takes these capabilities away; with `None`, forgets the key, a Never too.
     Revoke(GrantKey, Option<Caps>),
+    /// Records all of the host's keys in a grant that names only the first.
+    Bind(GrantKey, Vec<String>),
+}
+
+impl GrantChange {
+    /// Whether losing this change would leave someone with more than the user wants.
+    pub fn takes_away(&self) -> bool {
+        matches!(self, Self::Never(_) | Self::Revoke(..))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -100,8 +172,31 @@ impl SavedGrants {
         }
     }
 
+    /// Grants that name only the first of their host's keys. They cover nothing until they are bound to all of them.
+    pub fn unbound(&self) -> impl Iterator<Item = &GrantKey> {
+        let is_unbound = |grant: &SavedGrant| match grant {
+            SavedGrant::Always(allowances) => allowances.iter().any(|allowance| allowance.host_keys.is_empty()),
+            SavedGrant::Never => false,
+        };
+        self.grants.iter().filter(move |(key, grant)| key.has_fingerprint() && is_unbound(grant)).map(|(key, _)| key)
+    }
+
+    /// The changes that bind this host's unbound grants to the keys that it has now.
+    pub fn bindings(&self, host: &HostIdentity) -> Vec<GrantChange> {
+        let origin = Origin::Remote(host.clone());
+        let is_for_host = |key: &&GrantKey| GrantKey::new(&origin, key.name()).as_ref() == Some(key);
+        self.unbound().filter(is_for_host).map(|key| GrantChange::Bind(key.clone(), host.fingerprints())).collect()
+    }
+
     pub fn apply(&mut self, change: &GrantChange) {
         match change {
+            GrantChange::Bind(key, host_keys) => {
+                if let Some(SavedGrant::Always(allowances)) = self.grants.get_mut(key) {
+                    for allowance in allowances.iter_mut().filter(|allowance| allowance.host_keys.is_empty()) {
+                        allowance.host_keys.clone_from(host_keys);
+                    }
+                }
+            }
             GrantChange::Never(key) => {
                 self.grants.remove(key);
                 self.grants.insert(GrantKey::local(key.name()), SavedGrant::Never);
@@ -120,7 +215,7 @@ impl SavedGrants {
                 // A Never that another writer saved in the meantime stands.
                 let grant = self.grants.entry(key.clone()).or_insert(SavedGrant::Always(Vec::new()));
                 let SavedGrant::Always(allowances) = grant else { return };
-                match allowances.iter_mut().find(|old| old.program == new.program) {
+                match allowances.iter_mut().find(|old| old.has_same_holder(new)) {
                     Some(old) => old.caps = old.caps.with(new.caps),
                     None => allowances.push(new.clone()),
                 }

@@ -22,20 +22,28 @@ fn place(tab: u32, pane: u32) -> Place {
 }
 
 fn askers() -> Vec<Asker> {
-    let host = |key: &str| Origin::Remote(HostIdentity { address: "u@h:22".into(), fingerprint: Some(key.into()) });
+    let key = |print: &&str| HostKey { kind: "ED25519".into(), fingerprint: (*print).into(), is_authority: false };
+    let host =
+        |keys: &[&str]| Origin::Remote(HostIdentity { address: "u@h:22".into(), keys: keys.iter().map(key).collect() });
+    let agent =
+        |project: &str| Program::Agent { title: "Codex".into(), command: "codex".into(), project: project.into() };
     let relay = |pid| Origin::Unidentified { process: ProcessId { pid, started: 0 }, via: "tmux".into() };
     let sources = [
-        (Origin::Local, Some("one")),
-        (Origin::Local, Some("two")),
-        (host("SHA256:a"), None),
-        (host("SHA256:b"), None),
+        (Origin::Local, Some(Program::User)),
+        (Origin::Local, Some(Program::Command("one".into()))),
+        (Origin::Local, Some(agent("/a"))),
+        (Origin::Local, Some(agent("/b"))),
+        (Origin::Local, Some(Program::Unnamed(Unnamed::Pipeline(ProcessId::default())))),
+        (host(&["SHA256:a"]), None),
+        (host(&["SHA256:a", "SHA256:b"]), None),
+        (host(&["SHA256:b"]), None),
         (relay(1), None),
         (relay(2), None),
     ];
     let mut askers = Vec::new();
     for (origin, program) in sources {
         for (name, tab) in [("a", 0), ("a", 1), ("b", 0)] {
-            let program = program.map(String::from);
+            let program = program.clone();
             askers.push(Asker { name: name.into(), origin: origin.clone(), program, place: Some(place(tab, 0)) });
         }
     }
@@ -101,7 +109,7 @@ proptest! {
                 }
                 Step::Answer(index, answer) => {
                     let Some(request) = broker.waiting().get(index).cloned() else { continue };
-                    let offered = Answer::offered(&request.asker.origin).contains(&answer);
+                    let offered = request.answers().contains(&answer);
                     let (granted, _) = broker.answer(request.id, answer);
                     prop_assert_eq!(granted, offered && matches!(answer, Answer::Once | Answer::Always));
                     if offered && answer == Answer::Never {
@@ -156,7 +164,7 @@ proptest! {
 
 #[test]
 fn what_leaves_the_file_leaves_the_running_broker() {
-    let (mut broker, asker) = (Broker::default(), &askers()[0]);
+    let (mut broker, asker) = (Broker::default(), &askers()[3]);
     let Decision::Ask(id) = broker.request(asker, CAPS[0].into(), true) else { panic!("nothing is granted yet") };
     broker.answer(id, Answer::Always);
     broker.replace_saved(broker.saved().clone());

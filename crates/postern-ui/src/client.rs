@@ -56,6 +56,11 @@ pub struct Ui {
     timer: Option<Time>,
 }
 
+/// The area above the status row. A terminal of one row has only that area.
+fn body_of(terminal: Size) -> Rect {
+    Rect::new(0, 0, terminal.cols, (terminal.rows - 1).max(1))
+}
+
 impl Ui {
     pub fn new(size: Size, features: Features, config: Rc<Config>, welcome: bool) -> Self {
         let mut signals = Vec::new();
@@ -105,15 +110,20 @@ impl Ui {
         self.stale = true;
     }
 
-    /// The area above the status row. A terminal of one row has only that area.
     pub(crate) fn body(&self) -> Rect {
-        Rect { height: (self.frame.size.rows - 1).max(1), ..self.frame.area() }
+        body_of(self.frame.size)
     }
 
     /// The size that this client gives its workspace.
     pub fn pane_area(&self, host: &Host) -> Size {
-        let panel = host.panel().map_or(0, |_| Panel::area(self.body()).width);
-        Size::new(self.body().width - panel, self.body().height)
+        Self::pane_area_in(self.frame.size, host)
+    }
+
+    /// The same, for any terminal of this size.
+    pub fn pane_area_in(terminal: Size, host: &Host) -> Size {
+        let body = body_of(terminal);
+        let panel = host.panel().map_or(0, |_| Panel::area(body).width);
+        Size::new(body.width - panel, body.height)
     }
 
     pub fn focused_pane(&self, host: &Host) -> Option<PaneId> {

@@ -25,6 +25,7 @@ fn every_node() -> Value {
 #[test]
 fn the_popup_takes_answers_from_400_ms_and_waits_a_second_after_typing() {
     let mut user = User::new(80, 24);
+    user.sim.set_program(PaneId(1), "watcher");
     user.types("x");
     user.sim.fuzzball(PaneId(1), "ph;id=1,name=hello,caps=notify+screen.read");
     assert!(!user.waits(999).contains("Deny"));
@@ -178,7 +179,7 @@ fn a_cluster_wider_than_the_line_is_broken_into_full_lines() {
 #[test]
 fn send_to_shows_the_whole_folder() {
     let mut user = User::new(80, 24);
-    user.sim.host.open_link(&format!("postern://prompt?text=hi&cwd=/{}/end", "long/".repeat(46))).unwrap();
+    user.sim.link(&format!("postern://prompt?text=hi&cwd=/{}/end", "long/".repeat(46))).unwrap();
     assert!(user.screen().contains("/end"));
 }
 

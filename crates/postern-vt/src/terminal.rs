@@ -13,14 +13,17 @@ const SUB: u8 = 0x1a;
 const OSC_LIMIT: usize = 2 << 20;
 /// The longest Fuzzball message is 66,560 bytes; `ESC P = F` and the terminator are not buffered.
 const DCS_LIMIT: usize = 66_560 - 6;
+/// How much of a longer one is kept, so that it can be refused by its id.
+const DCS_HEAD: usize = 512;
 
 enum State {
     Text,
     Sequence,
-    /// `body` is `None` once the string is known to be unwanted or too long.
+    /// `body` is `None` for a string that is unwanted.
     Device {
         kind: DeviceString,
         body: Option<Vec<u8>>,
+        too_long: bool,
         after_escape: bool,
     },
     /// Inside a string that outgrew `OSC_LIMIT`.
@@ -101,7 +104,7 @@ impl Terminal {
                 Some(kind) => {
                     self.parser = vte::Parser::new();
                     let body = (kind != DeviceString::Other).then(Vec::new);
-                    State::Device { kind, body, after_escape: false }
+                    State::Device { kind, body, too_long: false, after_escape: false }
                 }
             };
             // The answer `CSI ? 0 u` parses like the question `CSI ? u`, and would loop on a tty that echoes.
@@ -120,23 +123,31 @@ impl Terminal {
 
     /// Only `ESC \` completes a device control string; any other end discards it.
     fn device_string(&mut self, bytes: &[u8]) -> usize {
-        let State::Device { kind, body, after_escape } = &mut self.state else { return 0 };
+        let State::Device { kind, body, too_long, after_escape } = &mut self.state else { return 0 };
         if *after_escape {
             if bytes[0] != b'\\' {
                 self.state = State::Sequence;
                 self.sequence(&[ESC]);
                 return 0;
             }
-            if let Some(body) = body.take() {
-                self.screen.device_string(*kind, body);
+            match body.take() {
+                Some(head) if *too_long => self.screen.overlong_device_string(*kind, head),
+                Some(body) => self.screen.device_string(*kind, body),
+                None => {}
             }
             self.state = State::Text;
             return 1;
         }
         let end = memchr::memchr3(ESC, CAN, SUB, bytes).unwrap_or(bytes.len());
-        body.take_if(|body| body.len() + end > DCS_LIMIT);
-        if let Some(body) = body {
-            body.extend_from_slice(&bytes[..end]);
+        if let Some(body) = body
+            && !*too_long
+        {
+            *too_long = body.len() + end > DCS_LIMIT;
+            if *too_long {
+                *body = body.iter().chain(&bytes[..end]).take(DCS_HEAD).copied().collect();
+            } else {
+                body.extend_from_slice(&bytes[..end]);
+            }
         }
         match bytes.get(end) {
             None => return end,

@@ -6,11 +6,11 @@ mod transcript;
 
 pub(crate) use prompt_box::PromptBox;
 pub use status::Status;
-pub(crate) use status::Tracker;
+pub(crate) use status::{TitleSource, Tracker};
 pub use transcript::Transcript;
 
 use postern_trust::{PaneProcesses, Process, ProcessId, Stdio, Time};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// Agent CLIs that are named in a pane's `tool`, and otherwise treated as any program.
 const OTHER_TOOLS: [&str; 10] =
@@ -70,8 +70,14 @@ pub(crate) fn recognise(processes: &PaneProcesses) -> Option<(&'static str, Vec<
     Some((tool, reading().filter(|process| tool_of(process) == Some(tool)).map(|process| process.id).collect()))
 }
 
+/// What the user calls the agent CLI that this process is, if it is one.
+pub(crate) fn title_of(process: &Process) -> Option<&'static str> {
+    let tool = tool_of(process)?;
+    Some(Agent::ALL.into_iter().find(|agent| agent.name() == tool).map_or(tool, Agent::title))
+}
+
 fn tool_of(process: &Process) -> Option<&'static str> {
-    let script = process.script().filter(|script| !script.starts_with('-'));
-    let name = script.as_deref().and_then(|script| Path::new(script).file_stem()?.to_str()).unwrap_or(&process.name);
+    let script = process.script();
+    let name = script.as_deref().and_then(|script| script.file_stem()?.to_str()).unwrap_or(&process.name);
     Agent::ALL.map(Agent::name).into_iter().chain(OTHER_TOOLS).find(|tool| name.trim_end_matches(".exe") == *tool)
 }

@@ -1,6 +1,6 @@
 //! Finding an agent's prompt box on its screen, since neither agent reports a menu or a draft.
 //!
-//! What is read here only ever holds a prompt back. A screen that is not understood holds nothing back.
+//! On a screen that is not understood there is no box, and what has been typed in the pane decides instead.
 
 use super::Agent;
 use postern_vt::{Attr, Cell, Color, Row, Terminal};
@@ -26,7 +26,16 @@ impl PromptBox {
                 .rfind(|&y| first(y) != ' ')
                 .filter(|&y| matches!(first(y), '›' | '!') && cursor.visible && cursor.x >= 2),
         }?;
-        Some(if first(y) == '!' || has_typed_text(terminal.row(y)) { Self::Draft } else { Self::Empty })
+        // A draft may start with an empty line.
+        let has_more_lines = match agent {
+            Agent::Claude => {
+                let lower_rule = (y + 1..terminal.size().rows.into()).find(|&below| first(below) == '─');
+                (y + 1..lower_rule.unwrap_or(y)).any(|below| has_typed_text(terminal.row(below)))
+            }
+            Agent::Codex => usize::from(cursor.y) > y,
+        };
+        let has_draft = first(y) == '!' || has_more_lines || has_typed_text(terminal.row(y));
+        Some(if has_draft { Self::Draft } else { Self::Empty })
     }
 }
 

@@ -45,6 +45,31 @@ impl Status {
     }
 }
 
+/// What set a title. Titles are free text, so an agent's marks mean something only in that agent's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum TitleSource {
+    /// The agent CLI of this name.
+    Tool(&'static str),
+    /// Any agent may be behind it, so the marks of being blocked count.
+    Relay,
+    OtherProgram,
+}
+
+impl TitleSource {
+    fn status_in(self, title: &str) -> Option<Status> {
+        let codex_asks = ["[ ! ] Action Required", "[ . ] Action Required"].iter().any(|mark| title.starts_with(mark));
+        let gemini_asks = title.strip_prefix('✋').is_some_and(|rest| rest.trim_start().starts_with("Action Required"));
+        match (self, title.chars().next()?) {
+            (Self::Tool("codex") | Self::Relay, _) if codex_asks => Some(Status::Permission),
+            (Self::Tool("gemini") | Self::Relay, _) if gemini_asks => Some(Status::Permission),
+            (Self::Tool("claude"), '◐' | '◑' | '◒' | '◓')
+            | (Self::Tool("claude" | "codex"), '\u{2801}'..='\u{28ff}')
+            | (Self::Tool("gemini"), '✦') => Some(Status::Working),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Tracker {
     status: Status,
@@ -94,17 +119,17 @@ impl Tracker {
         self.set(status, now);
     }
 
-    /// Titles are free text, so other programs' are read only for the marks of being blocked.
-    pub fn title(&mut self, title: &str, is_agent: bool, now: Time) {
-        self.titled |= is_agent && !title.is_empty();
-        let blocked = title.contains("Action Required") && title.starts_with(['[', '✋']);
-        let status = match title.chars().next() {
+    pub fn title(&mut self, title: &str, source: TitleSource, now: Time) {
+        if source == TitleSource::OtherProgram {
+            return;
+        }
+        self.titled |= source != TitleSource::Relay && !title.is_empty();
+        let status = match source.status_in(title) {
             _ if self.reports => return,
-            _ if blocked => Status::Permission,
-            Some('◐' | '◑' | '◒' | '◓' | '✦' | '\u{2801}'..='\u{28ff}') if is_agent => Status::Working,
-            _ if self.turn_began.is_some() => Status::Finished,
-            _ if self.status.is_blocked() => Status::Idle,
-            _ => self.status,
+            Some(status) => status,
+            None if self.turn_began.is_some() => Status::Finished,
+            None if self.status.is_blocked() => Status::Idle,
+            None => self.status,
         };
         self.set(status, now);
     }

@@ -3,13 +3,16 @@
 mod panes;
 mod prompt;
 mod services;
+mod tool_result;
 mod tools;
 mod ui;
 mod wait;
+mod watch;
 
 pub use prompt::Prompt;
 pub(crate) use tools::ToolCall;
 pub(crate) use wait::Waiter;
+pub(crate) use watch::WorkspaceWatch;
 
 use crate::caller::{Holder, Responder};
 use crate::{Host, Then};
@@ -91,21 +94,24 @@ pub static METHODS: &[Method] = &[
         ["{path}", "null", "Opens a path's folder in the file manager, on the same terms. Not from another host."]),
     row("workspace/list", Holding(WorkspaceRead), panes::list,
         ["", "[{id, active, name, cwd, panes, tabs}]", "Every workspace and pane. A tab is `{number, name, active, paneIds}`."]),
+    row("workspace/watch", Holding(WorkspaceRead), watch::watch,
+        ["{stop?}", "null", "Until `stop`, sends `workspace/changed` with that list: at once, and then whenever it changes. Not on the socket."]),
     row("pane/read", Need::ReadScreen, panes::read,
-        ["{paneId?, history?}", "{text}", "A pane's screen, or with `history` its history too (the last 8 MiB), for which `screen.read` is not enough."]).on_pane(),
+        ["{paneId?, history?, lines?}", "{text, truncated?}",
+         "A pane's screen, or with `history` its history too, for which `screen.read` is not enough. With `lines`, only that many from the end. Except on the socket, it is at most the last 8 MiB."]).on_pane(),
     row("terminal/send", Need::Type, panes::send,
-        ["{paneId?, text?, keys?, submit?, wait?}", "{paneId, submitted}",
-         "Pastes text. 200 ms later it presses `keys`, such as `C-c` (not from another host), and with `submit` Enter, in a shell too. With `wait` it answers when all is typed. Refused while the pane is blocked."]).on_pane().link_guarded(),
+        ["{paneId?, text?, keys?, submit?}", "{paneId, submitted}",
+         "[Types](scripts.md#typing) text, then presses `keys`, such as `C-c` (not from another host), and with `submit` Enter, in a shell too. It answers when all is typed. Refused while the pane is blocked."]).on_pane().link_guarded(),
     row("pane/wait", Holding(WorkspaceRead), wait::wait,
         ["{paneId?, status, timeoutMs?}", "{paneId, status, timedOut, exitCode?}", "Answers when the pane has the status, or one of a list of them, or its program ends."]).on_pane(),
     row("pane/open", Holding(Run), panes::open,
-        ["{command?, cwd?, split?, paneId?, workspace?, name?, background?, keep?}", "{paneId}",
+        ["{command?, cwd?, split?, paneId?, workspace?, name?, background?, keep?}", "{paneId, note?}",
          "Starts a program, given as a list of arguments, or a shell: with `split` `right` or `down` beside a pane, or else in a new tab called `name` in the `workspace` of that name. With `keep` the pane outlasts its program."]).on_pane().link_guarded(),
     row("pane/close", Holding(Run), panes::close,
         ["{paneId}", "null", "Closes a pane that the caller opened."]).on_pane(),
     row("prompt/inject", Holding(PromptInject), prompt::inject,
-        ["{text, title?, target?, paneId?, workspaceId?, agent?, cwd?, submit?, model?, tools?}", "{status, paneId?, submitted?}",
-         "Sends a prompt through Send to…, or straight to a target. Never presses Enter in a shell."]),
+        ["{text, title?, target?, paneId?, workspaceId?, agent?, cwd?, submit?, model?, tools?}", "{status, paneId?, submitted?, note?}",
+         "Sends a prompt through Send to…, or straight to a target. Never presses Enter in a shell. `note` says why a prompt was not submitted, or what else went otherwise than asked."]),
     row("agent/list", Holding(PromptInject), services::agents,
         ["", "[{id, name, models}]", "Which of Claude Code and Codex are installed."]),
     row("terminal/close", Holding(PromptInject), panes::close,
@@ -151,7 +157,7 @@ impl Call<'_> {
     /// Refuses the call if the caller has `limit` others of this method unanswered.
     fn at_most(&self, limit: usize, host: &Host) -> Result<(), Error> {
         let in_flight = host.callers.get(&self.to.caller).map_or(&[][..], |caller| &caller.in_flight);
-        match in_flight.iter().filter(|method| **method == self.to.method).count() <= limit {
+        match in_flight.iter().filter(|other| other.method == self.to.method).count() <= limit {
             true => Ok(()),
             false => Err(too_many(limit)),
         }
@@ -183,3 +189,8 @@ fn too_many(limit: usize) -> Error {
 }
 
 const DONE: Handled = Ok(Some(Value::Null));
+
+/// The result of a call that has nothing to say, unless it kept only part of what it was given.
+fn done_with(kept: &str, given: &str) -> Handled {
+    if kept.len() == given.len() { DONE } else { Ok(Some(serde_json::json!({"truncated": true}))) }
+}

@@ -3,18 +3,22 @@
 use super::{Call, DONE, Handled};
 use crate::caller::Holder;
 use crate::context::pane_json;
-use crate::typing::{Delivery, Enter};
-use crate::workspace::{Launch, Placement};
+use crate::typing::{self, Purpose, Typing, Typist};
+use crate::workspace::{Launch, Placement, check_name};
 use crate::{Effect, Host, Job};
 use postern_plugin::MESSAGE_LIMIT;
 use postern_plugin::rpc::Error;
 use postern_trust::{Capability, Need, PaneId, Proof, Time};
+use postern_vt::Terminal;
 use postern_vt::input::{Chord, Key};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 const KEY_LIMIT: usize = 1000;
+/// Escaped as JSON, text at most doubles, and a plugin may refuse a line over the limit.
+const TEXT_LIMIT: usize = MESSAGE_LIMIT / 2 - 1024;
 
 pub(super) fn pane_of(proof: &Proof<'_>) -> Result<PaneId, Error> {
     proof.pane().ok_or(Error::invalid("paneId: no such pane"))
@@ -22,18 +26,25 @@ pub(super) fn pane_of(proof: &Proof<'_>) -> Result<PaneId, Error> {
 
 pub(super) fn list(host: &mut Host, proof: &Proof<'_>, _: &Call<'_>) -> Handled {
     host.focused_pane().into_iter().for_each(|pane| host.look_at_for(pane, proof));
-    let describe = |workspace: &crate::Workspace| {
-        let mut value = host.workspace_json(workspace, proof.held());
-        value["panes"] =
-            workspace.panes().filter_map(|pane| host.pane(pane)).map(|pane| pane_json(pane, proof.held())).collect();
-        let tab = |tab: &crate::Tab| {
-            let active = tab.id == workspace.tab().id;
-            json!({"number": host.tab_number(tab), "name": host.tab_name(tab), "active": active, "paneIds": tab.panes()})
-        };
-        value["tabs"] = workspace.tabs.iter().map(tab).collect();
-        value
-    };
-    Ok(Some(host.workspaces().iter().map(describe).collect()))
+    Ok(Some(host.workspaces_json(proof.held())))
+}
+
+/// The last `count` lines of a pane's text, which takes in its history only if `with_history`.
+fn last_lines(terminal: &Terminal, with_history: bool, count: usize) -> String {
+    // A line may take many rows, so more are read until there are enough whole lines.
+    let mut rows = if with_history { count } else { 0 };
+    let mut earlier_length = None;
+    loop {
+        let text = terminal.text(rows);
+        if let Some(start) = memchr::memrchr_iter(b'\n', text.as_bytes()).nth(count - 1) {
+            return text[start + 1..].into();
+        }
+        if rows == 0 || rows == usize::MAX {
+            return text;
+        }
+        let has_stopped_growing = earlier_length.replace(text.len()) == Some(text.len());
+        rows = if has_stopped_growing { usize::MAX } else { rows.saturating_mul(4) };
+    }
 }
 
 pub(super) fn read(host: &mut Host, proof: &Proof<'_>, call: &Call<'_>) -> Handled {
@@ -41,16 +52,24 @@ pub(super) fn read(host: &mut Host, proof: &Proof<'_>, call: &Call<'_>) -> Handl
     struct Params {
         #[serde(rename = "history")]
         _history: Option<bool>,
+        lines: Option<NonZeroUsize>,
         /// On a socket, the result gives the text's length and the text follows it, so a command can stream it.
         #[serde(rename = "postern:raw", default)]
         raw: bool,
     }
-    let (Params { raw, .. }, id) = (call.params()?, pane_of(proof)?);
-    let rows = if call.to.need == Need::ReadHistory { usize::MAX } else { 0 };
-    let mut text = host.pane(id).map(|pane| pane.terminal.text(rows)).unwrap_or_default();
-    // Escaped as JSON, text at most doubles, and a plugin may refuse a line over the limit.
-    if !matches!(call.holder, Holder::Owner) {
-        text.drain(..text.ceil_char_boundary(text.len().saturating_sub(MESSAGE_LIMIT / 2 - 1024)));
+    let Params { raw, lines, .. } = call.params()?;
+    let id = pane_of(proof)?;
+    let terminal = &host.pane(id).ok_or(Error::invalid("paneId: no such pane"))?.terminal;
+    let with_history = call.to.need == Need::ReadHistory;
+    let mut text = match lines {
+        Some(count) => last_lines(terminal, with_history, count.get()),
+        None => terminal.text(if with_history { usize::MAX } else { 0 }),
+    };
+    let is_cut = text.len() > TEXT_LIMIT && !host.is_on_socket(call.to.caller);
+    if is_cut {
+        let earliest = text.ceil_char_boundary(text.len() - TEXT_LIMIT);
+        let line_start = text[earliest..].find('\n').map_or(earliest, |line_end| earliest + line_end + 1);
+        text.drain(..line_start);
     }
     host.show_use(call.holder, "read", id);
     if raw && host.is_on_socket(call.to.caller) {
@@ -58,7 +77,12 @@ pub(super) fn read(host: &mut Host, proof: &Proof<'_>, call: &Call<'_>) -> Handl
         host.effects.push(Effect::Send { caller: call.to.caller, line: text.into() });
         return Ok(None);
     }
-    Ok(Some(Value::Object([("text".into(), text.into())].into_iter().collect())))
+    let mut result = json!({});
+    result["text"] = text.into();
+    if is_cut {
+        result["truncated"] = true.into();
+    }
+    Ok(Some(result))
 }
 
 pub(super) fn send(host: &mut Host, proof: &Proof<'_>, call: &Call<'_>) -> Handled {
@@ -67,30 +91,31 @@ pub(super) fn send(host: &mut Host, proof: &Proof<'_>, call: &Call<'_>) -> Handl
         text: Option<String>,
         keys: Option<Vec<Chord>>,
         submit: Option<bool>,
-        wait: Option<bool>,
     }
-    let (Params { text, keys, submit, wait }, id) = (call.params()?, pane_of(proof)?);
-    let (text, keys, submit) = (text.unwrap_or_default(), keys.unwrap_or_default(), submit.unwrap_or(false));
-    let bare_keys = text.is_empty() && (!keys.is_empty() || submit && matches!(call.holder, Holder::Owner));
-    if !bare_keys && !text.contains(|ch: char| !ch.is_control() || matches!(ch, '\n' | '\r' | '\t')) {
+    let Params { text, keys, submit } = call.params()?;
+    let id = pane_of(proof)?;
+    let given = text.unwrap_or_default();
+    let keys: Vec<Key> = keys.unwrap_or_default().into_iter().map(Key::from).collect();
+    let submit = submit.unwrap_or(false);
+    let text = typing::clean(&given);
+    let has_only_keys = given.is_empty() && (submit || !keys.is_empty());
+    if text.is_empty() && !has_only_keys {
         return Err(Error::invalid("text: expected something to type; control characters go by name, as keys"));
     }
     if keys.len() > KEY_LIMIT {
         return Err(Error::invalid("keys: expected at most 1000"));
     }
-    let (result, waits) = (json!({"paneId": id, "submitted": submit}), wait == Some(true));
-    let delivery = Delivery {
-        text,
-        keys: keys.into_iter().map(Key::from).collect(),
-        enter: if submit { Enter::Anywhere } else { Enter::Never },
-        holder: call.holder.clone(),
-        need: call.to.need,
-        start_up: Time::ZERO,
-        waiting: waits.then(|| (call.to.clone(), result.clone())),
-    };
-    host.deliver(id, delivery)?;
+    let typing = Typing { text, keys, purpose: if submit { Purpose::Command } else { Purpose::Text } };
+    host.check_typing(id, &typing, call.holder)?;
     host.show_use(call.holder, "typed in", id);
-    Ok((!waits).then_some(result))
+    let to = call.to.clone();
+    let holder = call.holder.clone();
+    let typist = Typist { holder: holder.clone(), need: to.need, call: to.cancellable_call() };
+    host.deliver(id, typing, typist, Time::ZERO, move |host, outcome| {
+        let result = outcome.into_result().map(|()| json!({"paneId": id, "submitted": submit}));
+        host.respond_or_notify(&to, &holder, result);
+    });
+    Ok(None)
 }
 
 pub(super) fn open(host: &mut Host, proof: &Proof<'_>, call: &Call<'_>) -> Handled {
@@ -111,38 +136,67 @@ pub(super) fn open(host: &mut Host, proof: &Proof<'_>, call: &Call<'_>) -> Handl
         workspace: Option<String>,
     }
     let params: Params = call.params()?;
+    let name = params.name.filter(|name| !name.trim().is_empty());
+    for name in name.iter().chain(&params.workspace) {
+        check_name(name).map_err(Error::invalid)?;
+    }
+    if !call.params["paneId"].is_null() {
+        pane_of(proof)?;
+    }
     let placement = match (params.split, params.workspace) {
-        (Some(split), _) => Placement::Split { of: pane_of(proof)?, across: matches!(split, Split::Right) },
+        (Some(split), None) if name.is_none() => {
+            Placement::Split { of: pane_of(proof)?, across: matches!(split, Split::Right) }
+        }
+        (Some(_), _) => {
+            return Err(Error::invalid("split: expected no name or workspace with it, as those are for a tab"));
+        }
         (None, Some(name)) => {
             host.workspace_named(&name).map_or(Placement::Workspace { name: Some(name), size: None }, Placement::Tab)
         }
-        (None, None) => {
-            proof.pane().and_then(|pane| host.workspace_of(pane)).map_or(host.tab_placement(), Placement::Tab)
-        }
+        (None, None) => host.tab_placement_beside(proof.pane()),
     };
+    let folder = match params.cwd {
+        Some(named) => Some(host.folder_named_by(call.to.caller, call.holder, &named)?),
+        None => host.callers_folder(call.to.caller, call.holder)?,
+    };
+    let command = params.command.unwrap_or_default();
+    let surroundings = host.callers.get(&call.to.caller).map(|caller| caller.surroundings).unwrap_or_default();
     let launch = Launch {
-        command: params.command.unwrap_or_default(),
-        folder: params.cwd,
-        tab_name: params.name.filter(|name| !name.trim().is_empty()),
+        folder: folder.unwrap_or_else(|| host.folder_beside(&placement)),
+        // A shell is the user's to work in, whatever opened it.
+        environment_of: if command.is_empty() { None } else { surroundings.environment_of },
+        command,
+        tab_name: name,
         keep: params.keep.unwrap_or(false),
-        background: params.background.unwrap_or(false),
         opened_by: Some(call.holder.clone()),
+        call: call.to.cancellable_call(),
+        ..Launch::default()
     };
-    let (to, who) = (call.to.clone(), call.holder.who());
+    let wants_focus = params.background != Some(true);
+    let to = call.to.clone();
+    let holder = call.holder.clone();
     host.open_pane(placement, launch, move |host, opened| {
-        if let Ok(pane) = opened {
-            host.audit(who, "pane opened", Capability::Run.into(), Some(pane), true);
-        }
-        host.respond_later(&to, opened.map(|pane| json!({"paneId": pane})).map_err(Error::unavailable));
+        let result = opened.map_err(Error::from).map(|pane| {
+            host.audit(holder.who(), "pane opened", Capability::Run.into(), Some(pane), true);
+            let mut result = json!({"paneId": pane});
+            if wants_focus && !host.offer_focus(pane, &holder, Some(to.caller)) {
+                result["note"] = "it is in the background, as the user is busy elsewhere".into();
+            }
+            result
+        });
+        host.respond_later(&to, result);
     });
     Ok(None)
 }
 
 pub(super) fn close(host: &mut Host, proof: &Proof<'_>, call: &Call<'_>) -> Handled {
     let id = proof.pane().filter(|_| !call.params["paneId"].is_null()).ok_or(Error::invalid("paneId: no such pane"))?;
-    let opener = host.pane(id).and_then(|pane| pane.opened_by.as_ref());
-    if !matches!(call.holder, Holder::Owner) && !opener.is_some_and(|opener| opener.is_same_as(call.holder)) {
+    if !matches!(call.holder, Holder::Owner) && !host.pane(id).is_some_and(|pane| pane.was_opened_by(call.holder)) {
         return Err(Error::forbidden("only a pane that this caller opened may be closed"));
+    }
+    // The rest of their line would go to whichever pane came next.
+    if host.focused_pane() == Some(id) && host.user_is_typing() {
+        return Err(Error::unavailable("the user is typing in that pane; try again in a moment"));
     }
     host.close_pane(id);
     DONE
@@ -182,7 +236,7 @@ impl Host {
         }
     }
 
-    pub(super) fn show_use(&mut self, holder: &Holder, verb: &str, pane: PaneId) {
+    pub(crate) fn show_use(&mut self, holder: &Holder, verb: &str, pane: PaneId) {
         if !matches!(holder, Holder::Owner) {
             self.show_activity(format!("{} {verb} pane {}", holder.who().0, pane.0));
         }

@@ -1,19 +1,19 @@
 //! Tools that plugins offer to agents, and in-band registration.
 
+use super::tool_result::mcp_result;
 use super::{Call, DONE, Handled};
-use crate::caller::{Holder, Link, Responder};
+use crate::caller::{CallId, Holder, Link, Responder};
 use crate::timers::TimerId;
 use crate::{CallerId, Host, PluginKey};
 use postern_plugin::manifest::{Contributions, Tool};
 use postern_plugin::rpc::{Error, Message, Outcome};
-use postern_trust::{Capability, Need, Proof, Time, cut};
+use postern_trust::{Capability, Need, Proof, Time};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 const PENDING_LIMIT: usize = 8;
 const TIMEOUT: Time = Time::from_secs(120);
 const ARGUMENT_BYTES: usize = 256 << 10;
-const RESULT_CHARS: usize = 100_000;
 
 /// An agent's call that a plugin has not answered yet.
 pub(crate) struct ToolCall {
@@ -92,35 +92,6 @@ pub(super) fn call(host: &mut Host, _: &Proof<'_>, call: &Call<'_>) -> Handled {
     Ok(None)
 }
 
-/// A plugin may answer with a string, any JSON, or MCP's own form.
-fn mcp_result(outcome: Outcome) -> Value {
-    let mut room = RESULT_CHARS;
-    let mut text = |text: &str| {
-        let kept = cut(text, room);
-        room -= kept.chars().count();
-        json!({"type": "text", "text": kept})
-    };
-    let (content, failed) = match outcome {
-        Err(error) => (vec![text(&error.message)], true),
-        Ok(Value::String(answer)) => (vec![text(&answer)], false),
-        Ok(result) => match result["content"].as_array() {
-            None => (vec![text(&result.to_string())], false),
-            Some(parts) => {
-                let part =
-                    |part: &Value| match (part["text"].as_str(), part["data"].as_str(), part["mimeType"].as_str()) {
-                        (Some(answer), ..) => Some(text(answer)),
-                        (None, Some(data), Some(kind)) => {
-                            Some(json!({"type": "image", "data": data, "mimeType": kind}))
-                        }
-                        _ => None,
-                    };
-                (parts.iter().filter_map(part).collect(), result["isError"] == true)
-            }
-        },
-    };
-    json!({"content": content, "isError": failed})
-}
-
 impl Host {
     fn tools(&self) -> impl Iterator<Item = (PluginKey, Holder, &Tool)> {
         let offering = self
@@ -157,6 +128,15 @@ impl Host {
         if let Some(call) = pending {
             self.timers.cancel(Some(call.timer));
             self.respond_later(&call.to, Ok(mcp_result(outcome)));
+        }
+    }
+
+    /// The plugin has the call already, so all that can be done is to stop counting it against its limit.
+    pub(crate) fn drop_tool_call(&mut self, call: CallId) {
+        for provider in self.callers.values_mut() {
+            for pending in provider.presence.tool_calls.extract_if(.., |pending| pending.to.call == call) {
+                self.timers.cancel(Some(pending.timer));
+            }
         }
     }
 

@@ -1,7 +1,7 @@
 //! Methods that show something, or hand it to the user's desktop.
 
-use super::{Call, DONE, Handled};
-use crate::{Effect, Host, Job, Question, Then, Verdict};
+use super::{Call, DONE, Handled, done_with};
+use crate::{Effect, Host, Job, Question, Resolved, Then, Verdict, fault_point};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
 use postern_plugin::fetch::web_url;
@@ -9,6 +9,7 @@ use postern_plugin::rpc::Error;
 use postern_plugin::tree::{self, Tone};
 use postern_trust::{Caps, Proof, counted, cut, visible};
 use serde::Deserialize;
+use serde_json::Value;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -23,13 +24,14 @@ pub(super) fn notify(host: &mut Host, _: &Proof<'_>, call: &Call<'_>) -> Handled
         message: String,
     }
     let Params { message } = call.params()?;
+    fault_point("handler", message.as_bytes());
     let source = host.label(call.holder);
     if host.admits(format!("notice {:?}", call.holder.who())) {
         host.notify(&source, &message, Tone::deserialize(&call.params["kind"]).unwrap_or(Tone::Info));
         host.effects
             .push(Effect::Alert { pane: host.focused_pane(), text: format!("{source}: {}", cut(&message, 300)) });
     }
-    DONE
+    done_with(cut(&message, 300), &message)
 }
 
 pub(super) fn set_panel(host: &mut Host, _: &Proof<'_>, call: &Call<'_>) -> Handled {
@@ -46,7 +48,7 @@ pub(super) fn set_badge(host: &mut Host, _: &Proof<'_>, call: &Call<'_>) -> Hand
     let Text { text } = call.params()?;
     host.presence(call.to.caller).into_iter().for_each(|presence| presence.badge = visible(cut(&text, 8)));
     host.changed();
-    DONE
+    done_with(cut(&text, 8), &text)
 }
 
 pub(super) fn open_url(host: &mut Host, _: &Proof<'_>, call: &Call<'_>) -> Handled {
@@ -74,7 +76,8 @@ pub(super) fn copy(host: &mut Host, _: &Proof<'_>, call: &Call<'_>) -> Handled {
         return Err(Error::invalid("text: expected something to copy"));
     }
     let source = host.label(call.holder);
-    with_leave(host, call, ("copy text to your clipboard", "Copy"), cut(&text, 100_000).into(), move |host, text| {
+    let kept = cut(&text, 100_000);
+    with_leave(host, call, ("copy text to your clipboard", "Copy"), kept.into(), move |host, text| {
         if host.admits(format!("copy {source}")) {
             host.notify(
                 &source,
@@ -83,7 +86,8 @@ pub(super) fn copy(host: &mut Host, _: &Proof<'_>, call: &Call<'_>) -> Handled {
             );
         }
         host.effects.push(Effect::Copy(BASE64.encode(text).into_bytes()));
-    })
+    })?;
+    done_with(kept, &text)
 }
 
 pub(super) fn reveal_path(host: &mut Host, _: &Proof<'_>, call: &Call<'_>) -> Handled {
@@ -95,11 +99,26 @@ pub(super) fn reveal_path(host: &mut Host, _: &Proof<'_>, call: &Call<'_>) -> Ha
     if !call.holder.is_local() {
         return Err(Error::unavailable("another host's paths are not this computer's"));
     }
-    let found = path.is_absolute().then(|| host.probe.resolve(&path)).flatten();
-    let (path, is_folder) = found.ok_or(Error::invalid("path: expected an absolute path that exists"))?;
-    // Opening a file could run it, so only its folder is opened.
-    let folder = path.parent().filter(|_| !is_folder).unwrap_or(&path).to_string_lossy().into_owned();
-    open(host, call, "open a folder in your file manager", folder)
+    let missing = Error::invalid("path: expected an absolute path that exists");
+    if !path.is_absolute() {
+        return Err(missing);
+    }
+    call.at_most(16, host)?;
+    let to = call.to.clone();
+    let holder = call.holder.clone();
+    host.resolve(vec![path], move |host, mut resolved| {
+        let call = Call { to: &to, holder: &holder, params: &Value::Null };
+        // Opening a file could run it, so only its folder is opened.
+        let folder = match resolved.pop().flatten() {
+            _ if host.is_cancelled(&to) => return,
+            Some(Resolved::Folder(folder)) => folder,
+            Some(Resolved::File(file)) => file.parent().unwrap_or(&file).into(),
+            None => return host.respond(&to, Err(missing)),
+        };
+        let opened = open(host, &call, "open a folder in your file manager", folder.to_string_lossy().into_owned());
+        host.respond_later(&to, opened.map(Option::unwrap_or_default));
+    });
+    Ok(None)
 }
 
 /// Acts at once if the user has just acted on the plugin, and otherwise if they confirm. The call does not wait.
@@ -120,7 +139,7 @@ fn with_leave(
             act(host, detail);
         }
     };
-    if host.user_just_acted_on(call.to.caller) {
+    if host.recent_gesture(call.to.caller).is_some() {
         decided(host, Verdict::Confirm);
     } else {
         host.ask(call.holder.source(), None, question, decided)?;
@@ -148,8 +167,12 @@ impl Host {
                 }
             };
             drop(self.ask(crate::dialog::Source::User, None, question, decided));
-        } else if let Err(problem) = self.open_link(link) {
-            self.notify("link", &problem, Tone::Error);
+        } else {
+            self.open_link(link, |host, followed| {
+                if let Err(problem) = followed {
+                    host.notify("link", &problem, Tone::Error);
+                }
+            });
         }
     }
 }

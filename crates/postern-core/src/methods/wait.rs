@@ -2,9 +2,9 @@
 
 use super::panes::pane_of;
 use super::{Call, Handled};
-use crate::caller::Responder;
+use crate::caller::{Link, Responder};
 use crate::timers::TimerId;
-use crate::{CallerId, Host, Status};
+use crate::{Host, Status};
 use postern_plugin::rpc::Error;
 use postern_trust::{PaneId, Proof, Time};
 use serde::Deserialize;
@@ -32,6 +32,12 @@ pub(super) fn wait(host: &mut Host, proof: &Proof<'_>, call: &Call<'_>) -> Handl
     let wanted = wanted.filter(|wanted| (1..=Status::ALL.len()).contains(&wanted.len())).ok_or_else(unknown)?;
     call.at_most(64, host)?;
     host.look_at_processes(id);
+    let link = host.callers.get(&call.to.caller).map(|caller| &caller.link);
+    if matches!(link, Some(Link::Socket(link)) if link.must_be_brief()) {
+        return Err(Error::unavailable(
+            "the server has no room for another command that waits; let some others end first",
+        ));
+    }
     let timer = timeout_ms.map(|ms| host.after(Time::from_millis(ms.into()), move |host| host.time_out_waiters(id)));
     host.panes.entry(id).and_modify(|pane| pane.waiters.push(Waiter { to: call.to.clone(), wanted, timer }));
     host.changed();
@@ -65,10 +71,10 @@ impl Host {
         waiters.into_iter().for_each(|waiter| self.answer_waiter(id, Status::Exited, waiter, false));
     }
 
-    pub(crate) fn drop_waiters(&mut self, caller: CallerId) {
+    pub(crate) fn drop_waiters(&mut self, is_chosen: impl Fn(&Responder) -> bool) {
         for pane in self.panes.values_mut() {
             pane.waiters
-                .extract_if(.., |waiter| waiter.to.caller == caller)
+                .extract_if(.., |waiter| is_chosen(&waiter.to))
                 .for_each(|waiter| self.timers.cancel(waiter.timer));
         }
     }

@@ -1,12 +1,10 @@
 //! Following a `postern://` link.
 
 use crate::caller::Holder;
-use crate::dialog::Source;
 use crate::{Effect, Host, Job, PluginKey, Prompt, Then};
 use postern_plugin::link::Link;
-use postern_plugin::tree::Tone;
-use postern_trust::Caps;
-use serde_json::json;
+use postern_trust::{Caps, Time};
+use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -25,26 +23,59 @@ impl Host {
         matches!(self.read_link(link), Ok(Link::PluginsPage { .. } | Link::Panel { .. }))
     }
 
-    pub fn open_link(&mut self, link: &str) -> Result<(), String> {
-        match self.read_link(link)? {
-            Link::PluginsPage { id } => self.effects.push(Effect::ShowPlugins(id)),
-            Link::Prompt { query } => return self.prompt_link(query),
-            Link::Panel { id } => return self.open_panel(&PluginKey::Installed(id)),
-            Link::Plugin { id, path, query } => {
-                self.plugins.entry(id.clone()).and_modify(|plugin| plugin.guard.arm(self.now));
-                self.audit((id.clone(), "link".into()), "link reached the plugin", Caps::NONE, None, true);
-                let caller = self.start_plugin(&id, true)?;
-                self.send_event(caller, "url/open", json!({"path": path, "query": query, "url": link}));
+    /// `done` learns whether the link was followed.
+    pub fn open_link(&mut self, link: &str, done: impl FnOnce(&mut Host, Result<(), String>) + Send + 'static) {
+        let followed = match self.read_link(link) {
+            Ok(Link::Prompt { query }) => return self.prompt_link(query, done),
+            Ok(Link::Plugin { id, path, query }) => {
+                return self.plugin_link(id, json!({"path": path, "query": query, "url": link}), done);
             }
-        }
-        Ok(())
+            Ok(Link::PluginsPage { id }) => {
+                self.effects.push(Effect::ShowPlugins(id));
+                Ok(())
+            }
+            Ok(Link::Panel { id }) => self.open_panel(&PluginKey::Installed(id)),
+            Err(problem) => Err(problem),
+        };
+        done(self, followed);
+    }
+
+    /// The guard is on disk before the plugin hears of the link, so that no restart of the server can lift it.
+    fn plugin_link(
+        &mut self,
+        id: String,
+        event: Value,
+        done: impl FnOnce(&mut Host, Result<(), String>) + Send + 'static,
+    ) {
+        let plugin = id.clone();
+        let then = Then::new(move |host, noted: Result<(), String>| {
+            let delivered = noted.and_then(|()| {
+                host.arm_link_guard(&id, Time::ZERO);
+                host.audit((id.clone(), "link".into()), "link reached the plugin", Caps::NONE, None, true);
+                let caller = host.start_plugin(&id, true)?;
+                host.send_event(caller, "url/open", event);
+                Ok(())
+            });
+            done(host, delivered);
+        });
+        self.start(Job::NoteLink(plugin, then));
+    }
+
+    /// For a link that reached the plugin `age` ago, perhaps under an earlier server.
+    pub fn arm_link_guard(&mut self, plugin: &str, age: Time) {
+        self.link_guards.entry(plugin.into()).or_default().arm(self.now, age);
     }
 
     pub(crate) fn is_link_guarded(&self, holder: &Holder) -> bool {
-        matches!(holder, Holder::Plugin(id) if self.plugins.get(id).is_some_and(|plugin| plugin.guard.is_armed(self.now)))
+        let Holder::Plugin(id) = holder else { return false };
+        self.link_guards.get(id).is_some_and(|guard| guard.is_armed(self.now))
     }
 
-    fn prompt_link(&mut self, mut query: BTreeMap<String, String>) -> Result<(), String> {
+    fn prompt_link(
+        &mut self,
+        mut query: BTreeMap<String, String>,
+        done: impl FnOnce(&mut Host, Result<(), String>) + Send + 'static,
+    ) {
         let prompt = Prompt {
             text: query.remove("text").unwrap_or_default(),
             title: query.remove("title"),
@@ -52,23 +83,14 @@ impl Host {
             folder: query.remove("cwd").map(PathBuf::from).filter(|folder| folder.is_absolute()),
             ..Prompt::default()
         };
-        let Some(file) = query.remove("file").map(PathBuf::from) else { return self.offer_linked_prompt(prompt) };
-        let then = Then::new(move |host, content: Result<String, String>| {
-            let offered = content.and_then(|content| {
+        let Some(file) = query.remove("file").map(PathBuf::from) else { return self.offer_linked_prompt(prompt, done) };
+        let then = Then::new(move |host, content: Result<String, String>| match content {
+            Ok(content) => {
                 let text = if prompt.text.is_empty() { content } else { format!("{}\n\n{content}", prompt.text) };
-                host.offer_linked_prompt(Prompt { text, ..prompt })
-            });
-            offered.err().into_iter().for_each(|problem| host.notify("link", &problem, Tone::Error));
+                host.offer_linked_prompt(Prompt { text, ..prompt }, done);
+            }
+            Err(problem) => done(host, Err(problem)),
         });
         self.start(Job::ReadLinkedFile(file, then));
-        Ok(())
-    }
-
-    fn offer_linked_prompt(&mut self, prompt: Prompt) -> Result<(), String> {
-        if prompt.text.trim().is_empty() {
-            return Err("the link has no text to send".into());
-        }
-        let sender = "A link, which may come from any web page".into();
-        self.offer_prompt(Source::Outside, sender, prompt).map_err(|error| error.message)
     }
 }

@@ -10,7 +10,7 @@ use crate::CallerId;
 use crate::log::Log;
 use postern_plugin::manifest::{Manifest, Runtime};
 use postern_plugin::registry::{Consent, Installed};
-use postern_trust::{LinkGuard, MessageWindow};
+use postern_trust::MessageWindow;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PluginKey {
@@ -27,7 +27,6 @@ pub struct Plugin {
     pub(crate) failure: Option<String>,
     /// Its panel was open when its last run ended.
     pub(crate) had_panel: bool,
-    pub(crate) guard: LinkGuard,
     /// Counts blank lines too.
     pub(crate) lines: MessageWindow,
     pub(crate) told_of_sandbox: bool,
@@ -35,8 +34,8 @@ pub struct Plugin {
 
 impl Plugin {
     pub(crate) fn new(installed: Installed) -> Self {
-        let (log, guard, lines) = Default::default();
-        Self { installed, log, run: None, failure: None, had_panel: false, guard, lines, told_of_sandbox: false }
+        let (log, lines) = Default::default();
+        Self { installed, log, run: None, failure: None, had_panel: false, lines, told_of_sandbox: false }
     }
 
     pub(crate) fn begin_run(&mut self, caller: CallerId) {

@@ -25,7 +25,8 @@ pub(crate) struct Presence {
     /// A tree that came too soon after the last, and takes its place shortly.
     next_tree: Option<Rc<Node>>,
     redraws: Throttle,
-    gesture_until: Time,
+    /// When the user last acted on the plugin.
+    gesture: Option<Time>,
 }
 
 pub struct PanelView<'a> {
@@ -157,12 +158,14 @@ impl Host {
     }
 
     fn note_gesture(&mut self, caller: CallerId) {
-        let until = self.now + GESTURE;
-        self.presence(caller).into_iter().for_each(|presence| presence.gesture_until = until);
+        if let Some(caller) = self.callers.get_mut(&caller) {
+            caller.presence.gesture = Some(self.now);
+        }
     }
 
-    pub(crate) fn user_just_acted_on(&self, caller: CallerId) -> bool {
-        self.callers.get(&caller).is_some_and(|caller| self.now < caller.presence.gesture_until)
+    /// When the user acted on the plugin, if they have just done so.
+    pub(crate) fn recent_gesture(&self, caller: CallerId) -> Option<Time> {
+        self.callers.get(&caller)?.presence.gesture.filter(|gesture| self.now < *gesture + GESTURE)
     }
 
     /// At most one redraw per 50 ms; the latest tree wins.

@@ -1,20 +1,22 @@
 //! Fuzzball requests in a pane's output: finding out whose they are, and hello, query and bye.
 
 use super::token::Unfinished;
+use crate::identity::Identity;
 use crate::{DialogId, Host, Job, Pane, RemoteHost, Then, Writer};
-use postern_plugin::inband::{self, Asked, Failure, Hello, ReplyTo, Request};
-use postern_trust::{Asker, MessageWindow, Origin, PaneId, ProcessId, Relay};
+use postern_plugin::inband::{Asked, Failure, Hello, ReplyTo, Request};
+use postern_trust::{Actor, Asker, MessageWindow, Origin, PaneId, ProcessId, Program, Relay};
 use std::collections::HashMap;
+use std::path::PathBuf;
 
-/// How many requests may wait while ssh's identity is looked up.
+/// How many requests may wait while ssh's identity, or an agent's project, is looked up.
 const BACKLOG_LIMIT: usize = 64;
 /// How many names' spellings of their capabilities a pane remembers.
 const SPELLINGS_LIMIT: usize = 256;
 
 #[derive(Default)]
 pub(crate) struct PaneChannel {
-    /// The last ssh that was looked up, and where it leads if that could be found out.
-    pub remote: Option<(ProcessId, Option<RemoteHost>)>,
+    /// The last ssh that was looked up, and where it leads or why that is not known.
+    remote: Option<(ProcessId, Result<RemoteHost, String>)>,
     looking_up: bool,
     backlog: Vec<(ReplyTo, Request, Speaker)>,
     asking: Vec<(DialogId, Speaker)>,
@@ -42,11 +44,23 @@ impl PaneChannel {
     pub fn has_askers(&self) -> bool {
         !self.asking.is_empty()
     }
+
+    pub fn ssh_escape(&self) -> char {
+        if let Some((_, Ok(host))) = &self.remote { host.escape } else { '~' }
+    }
+}
+
+/// Whose a request is, or what has to be looked up to tell.
+enum Requester {
+    /// With the process of a local program.
+    Known(Origin, Option<Program>, Option<ProcessId>),
+    NeedsHost(ProcessId),
+    NeedsProject(ProcessId, PathBuf),
 }
 
 impl Host {
-    pub(crate) fn fuzzball(&mut self, pane: PaneId, body: &[u8]) {
-        let Some((reply, request)) = inband::parse(body) else { return };
+    pub(crate) fn fuzzball(&mut self, pane: PaneId, parsed: Option<(ReplyTo, Result<Request, Failure>)>) {
+        let Some((reply, request)) = parsed else { return };
         let request = match request {
             Ok(Request::Detect) => return self.write(pane, reply.detected(), Writer::Reply),
             Err(failure) => return self.refuse(pane, reply, failure),
@@ -55,8 +69,10 @@ impl Host {
         self.look_at_processes(pane);
         let Some(speaker) = self.pane(pane).map(Speaker::in_front_of) else { return };
         match request {
-            Request::Call { token, payload, more } => self.token_call(pane, &speaker, reply, token, (payload, more)),
-            Request::Wait { token } => self.token_wait(pane, &speaker, reply, token),
+            Request::Call { credentials, payload, more } => {
+                self.token_call(pane, &speaker, reply, credentials, (payload, more))
+            }
+            Request::Wait { credentials, at_once } => self.token_wait(pane, &speaker, reply, credentials, at_once),
             request => self.named_request(pane, speaker, reply, request),
         }
     }
@@ -65,26 +81,45 @@ impl Host {
         self.write(pane, reply.fail(failure), Writer::Reply);
     }
 
-    fn named_request(&mut self, id: PaneId, speaker: Speaker, reply: ReplyTo, request: Request) {
-        let Some(pane) = self.panes.get_mut(&id) else { return };
-        let origin = match (&speaker.relay, &pane.inband.remote) {
-            // These may be its last words, which are not those of the shell that follows it.
-            _ if let Some(process) = pane.foreground.departed => {
-                Origin::Unidentified { process, via: "a connection that has just ended".into() }
-            }
-            (Relay::None, _) => Origin::Local,
-            (Relay::Other { process, name }, _) => Origin::Unidentified { process: *process, via: name.clone() },
-            (Relay::Ssh(process), Some((known, host))) if process == known => match host {
-                Some(host) => Origin::Remote(host.identity.clone()),
-                None => Origin::Unidentified { process: *process, via: "ssh".into() },
+    fn requester(&self, pane: &Pane) -> Requester {
+        let unidentified =
+            |process, via: &str| Requester::Known(Origin::Unidentified { process, via: via.into() }, None, None);
+        let foreground = &pane.foreground;
+        // These may be its last words, which are not those of the shell that follows it.
+        if let Some(process) = foreground.departed {
+            return unidentified(process, "a connection that has just ended");
+        }
+        match (&foreground.relay, foreground.background_relays.last(), &pane.inband.remote) {
+            (Relay::Other { process, name }, ..) => unidentified(*process, name),
+            (_, Some((process, name)), _) => unidentified(*process, &format!("{name} in the background")),
+            (Relay::Ssh(process), None, Some((known, host))) if process == known => match host {
+                Ok(host) => Requester::Known(Origin::Remote(host.identity.clone()), None, None),
+                Err(why) => unidentified(*process, why),
             },
-            (&Relay::Ssh(process), _) => return self.await_identity(id, process, (reply, request, speaker)),
+            (Relay::Ssh(process), None, _) => Requester::NeedsHost(*process),
+            (Relay::None, None, _) => {
+                let actor = foreground.processes.writer();
+                let process = if let Actor::Program(process) = actor { Some(process.id) } else { None };
+                match self.identify(pane, &actor) {
+                    Identity::Local(program) => Requester::Known(Origin::Local, Some(program), process),
+                    Identity::Unidentified(origin) => Requester::Known(origin, None, None),
+                    Identity::NeedsProject(agent, folder) => Requester::NeedsProject(agent, folder),
+                }
+            }
+        }
+    }
+
+    fn named_request(&mut self, id: PaneId, speaker: Speaker, reply: ReplyTo, request: Request) {
+        let Some(pane) = self.pane(id) else { return };
+        let (origin, program, process) = match self.requester(pane) {
+            Requester::Known(origin, program, process) => (origin, program, process),
+            unknown => return self.look_up(id, unknown, (reply, request, speaker)),
         };
-        let program = pane.foreground.processes.program().filter(|_| origin == Origin::Local);
+        let Some(pane) = self.panes.get_mut(&id) else { return };
         let place = Some(pane.place);
         let asker = |name: &str| Asker { name: name.into(), origin, program, place };
         match request {
-            Request::Hello(hello) => self.hello(id, speaker, reply, asker(&hello.name), hello),
+            Request::Hello(hello) => self.hello(id, speaker, reply, (asker(&hello.name), process), hello),
             Request::Query { name } => {
                 let spelling = pane.inband.spellings.get(&name).cloned().unwrap_or_default();
                 let granted = spelling.spell(self.broker.granted(&asker(&name)));
@@ -100,7 +135,8 @@ impl Host {
         }
     }
 
-    fn await_identity(&mut self, id: PaneId, process: ProcessId, waiting: (ReplyTo, Request, Speaker)) {
+    /// Keeps the request until it can be told whose it is.
+    fn look_up(&mut self, id: PaneId, unknown: Requester, waiting: (ReplyTo, Request, Speaker)) {
         let Some(channel) = self.panes.get_mut(&id).map(|pane| &mut pane.inband) else { return };
         if channel.backlog.len() == BACKLOG_LIMIT {
             return self.refuse(id, waiting.0, Failure::Backlog);
@@ -109,21 +145,56 @@ impl Host {
         if std::mem::replace(&mut channel.looking_up, true) {
             return;
         }
-        let then = Then::new(move |host, remote| {
-            host.look_at_processes(id);
-            let Some(pane) = host.panes.get_mut(&id) else { return };
-            (pane.inband.remote, pane.inband.looking_up) = (Some((process, remote)), false);
-            let relay = pane.foreground.relay.clone();
-            for (reply, request, speaker) in std::mem::take(&mut pane.inband.backlog) {
-                if speaker.relay == relay {
-                    host.named_request(id, speaker, reply, request);
-                }
+        match unknown {
+            Requester::NeedsHost(ssh) => {
+                let unbound = self.broker.saved().unbound().cloned().collect();
+                let then = Then::new(move |host, remote| host.ssh_resolved(id, ssh, remote));
+                self.start(Job::ResolveSsh(ssh, unbound, then));
             }
-        });
-        self.start(Job::ResolveSsh(process, then));
+            Requester::NeedsProject(agent, folder) => {
+                self.find_project(agent, folder, move |host| host.serve_backlog(id))
+            }
+            Requester::Known(..) => self.serve_backlog(id),
+        }
     }
 
-    fn hello(&mut self, id: PaneId, speaker: Speaker, reply: ReplyTo, asker: Asker, hello: Hello) {
+    fn ssh_resolved(&mut self, id: PaneId, ssh: ProcessId, remote: Result<RemoteHost, String>) {
+        if let Ok(host) = &remote
+            && !host.has_lost_first_key
+        {
+            for binding in self.broker.saved().bindings(&host.identity) {
+                self.broker.apply(&binding);
+                self.save_grant_change(binding, |_, _| {});
+            }
+        }
+        if let Some(pane) = self.panes.get_mut(&id) {
+            pane.inband.remote = Some((ssh, remote));
+        }
+        self.serve_backlog(id);
+    }
+
+    /// Those whose speaker has gone meanwhile get no reply.
+    fn serve_backlog(&mut self, id: PaneId) {
+        self.look_at_processes(id);
+        let Some(pane) = self.panes.get_mut(&id) else { return };
+        pane.inband.looking_up = false;
+        let in_front = Speaker::in_front_of(pane);
+        for (reply, request, speaker) in std::mem::take(&mut pane.inband.backlog) {
+            if speaker == in_front {
+                self.named_request(id, speaker, reply, request);
+            }
+        }
+    }
+
+    /// `process` is that of a local program.
+    fn hello(
+        &mut self,
+        id: PaneId,
+        speaker: Speaker,
+        reply: ReplyTo,
+        (asker, process): (Asker, Option<ProcessId>),
+        hello: Hello,
+    ) {
         let (wanted, kind) = ((&asker.clone(), hello.asked.caps(), hello.wants_token), hello.kind);
         let asking = speaker.clone();
         let decided = move |host: &mut Host, granted: bool| {
@@ -131,10 +202,10 @@ impl Host {
                 return host.refuse(id, reply, Failure::Denied);
             };
             if channel.spellings.len() < SPELLINGS_LIMIT {
-                channel.spellings.entry(hello.name).or_default().extend(&hello.asked);
+                channel.spellings.entry(hello.name.clone()).or_default().extend(&hello.asked);
             }
             if hello.wants_token {
-                host.issue_token(id, speaker, asker, reply, &hello.asked);
+                host.issue_token(id, speaker, (asker, process), reply, hello);
             } else {
                 host.write(id, reply.granted(&hello.asked, None), Writer::Reply);
             }

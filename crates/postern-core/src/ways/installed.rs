@@ -2,7 +2,7 @@
 
 use crate::caller::{Holder, Link};
 use crate::dialog::Source;
-use crate::{AuditRecord, CallerId, Effect, Host, Job, Plugin, Question, Signal, Then, Verdict};
+use crate::{CallerId, Effect, Host, Job, Plugin, Question, Signal, Verdict};
 use postern_plugin::manifest::{Manifest, Runtime};
 use postern_plugin::registry::{Consent, Installed, PluginChange};
 use postern_plugin::rpc::Message;
@@ -54,11 +54,6 @@ impl Host {
         self.plugins.get(id).ok_or_else(|| format!("no plugin {id:?} is installed; see `postern plugin list`"))
     }
 
-    /// For when the plugins' folder may have changed under us.
-    pub fn rescan_plugins(&mut self) {
-        self.start(Job::Plugins(None, Then::new(Self::load_plugins)));
-    }
-
     /// Adopts what is on disk. A plugin whose files or sandbox have changed is stopped.
     pub fn load_plugins(&mut self, found: Result<Vec<Installed>, String>) {
         let found = found.inspect_err(|problem| self.notify("plugins", problem, Tone::Error)).unwrap_or_default();
@@ -72,9 +67,9 @@ impl Host {
         self.grants_changed();
     }
 
-    fn adopt(&mut self, mut installed: Installed) {
+    pub(crate) fn adopt(&mut self, mut installed: Installed) {
         let id = installed.id.clone();
-        for change in self.unsaved_limits.iter().filter(|change| change.id() == id) {
+        for change in self.unsaved_plugin_changes().filter(|change| change.id() == id) {
             installed.consent = change.applied_to(installed.consent);
         }
         let how_it_runs = |plugin: &Installed| {
@@ -96,40 +91,6 @@ impl Host {
         if before != after && after.is_some_and(|(_, manifest, ..)| has_panel || manifest.starts_with_host()) {
             self.start_plugin(&id, false).into_iter().filter(|_| has_panel).for_each(|caller| self.show_panel(caller));
         }
-    }
-
-    /// The user's own change. What it takes away goes at once; what it gives comes once it is saved.
-    pub fn change_plugin(
-        &mut self,
-        change: PluginChange,
-        done: impl FnOnce(&mut Host, Result<(), String>) + Send + 'static,
-    ) {
-        let id = change.id().to_owned();
-        self.effects.push(Effect::Audit(AuditRecord::of_plugin_change(&change)));
-        let takes_away = change.takes_away();
-        if takes_away {
-            self.unsaved_limits.push_back(change.clone());
-            self.plugins.get(&id).map(|plugin| plugin.installed.clone()).into_iter().for_each(|old| self.adopt(old));
-            self.grants_changed();
-        }
-        let replaces_files = matches!(change, PluginChange::Accept { .. });
-        let then = Then::new(move |host, result: Result<Vec<Installed>, String>| {
-            host.unsaved_limits.pop_front_if(|_| takes_away);
-            if let Err(problem) = &result {
-                host.notify("plugins", problem, Tone::Error);
-            }
-            let result = result.map(|found| {
-                // Forgetting the consent makes an update count as a change, even with the same manifest.
-                if let Some(old) =
-                    host.plugins.get(&id).map(|plugin| plugin.installed.clone()).filter(|_| replaces_files)
-                {
-                    host.adopt(Installed { consent: None, ..old });
-                }
-                host.load_plugins(Ok(found));
-            });
-            done(host, result);
-        });
-        self.start(Job::Plugins(Some(change), then));
     }
 
     pub(super) fn install_question(&self, manifest: &Manifest, asker: Option<Asker>) -> Question {

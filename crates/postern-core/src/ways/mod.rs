@@ -9,5 +9,6 @@ mod token;
 pub(crate) use inband::PaneChannel;
 pub use installed::{Stream, initialize_params};
 pub use owner::OwnerRequest;
-pub use socket::Peer;
+pub(crate) use socket::SocketLink;
+pub use socket::{NOT_IN_A_PANE, Peer, SocketRole};
 pub(crate) use token::Token;

@@ -1,20 +1,27 @@
 //! The commands that are the user's own. From a pane, each that changes or reveals anything needs a dialog.
 
 use crate::caller::{Holder, Responder};
-use crate::{Effect, Host, Job, PluginKey, Question, Then, Verdict};
+use crate::workspace::check_name;
+use crate::{Host, Job, PluginKey, Question, Then, Verdict};
 use postern_plugin::registry::{Consent, PluginChange};
 use postern_plugin::rpc::Error;
-use postern_trust::{Asker, Caps, GrantChange, Origin, PaneId};
+use postern_plugin::tree::Tone;
+use postern_trust::{Asker, Caps, GrantChange, Origin, PaneId, Time};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 /// In bytes, of what a dialog shows of a request.
 const DETAIL_LIMIT: usize = 8192;
+/// How long a change of focus waits for the user to pause in typing, and how often it looks.
+const TYPING_PATIENCE: Time = Time::from_secs(10);
+const TYPING_RETRY: Time = Time::from_millis(50);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum OwnerRequest {
     Stop,
     LiveGrants,
+    /// The changes that are in force but not on disk.
+    Unsaved,
     ChangeGrants(GrantChange),
     PluginStates,
     ChangePlugin(PluginChange),
@@ -35,6 +42,7 @@ pub enum OwnerRequest {
         link: String,
     },
     Focus(PaneId),
+    SwitchWorkspace(String),
     /// The tab of this pane; by default, of the caller's or else the focused one.
     RenameTab {
         pane: Option<PaneId>,
@@ -46,10 +54,11 @@ impl OwnerRequest {
     /// What the user is asked to confirm, and on what.
     fn in_words(&self) -> (&'static str, String) {
         match self {
-            Self::LiveGrants => ("list your grants", String::new()),
+            Self::LiveGrants | Self::Unsaved => ("list your grants", String::new()),
             Self::PluginStates => ("list your plugins", String::new()),
             Self::Open { link } => ("open a link", postern_trust::cut(link, 2000).into()),
             Self::Focus(pane) => ("give the keyboard to a pane", format!("pane {}", pane.0)),
+            Self::SwitchWorkspace(name) => ("show another workspace", name.clone()),
             Self::RenameTab { name, .. } => ("rename a tab", name.clone()),
             Self::Stop => ("stop Postern and every program in it", String::new()),
             Self::ChangeGrants(GrantChange::Never(key)) => ("refuse a name for good", key.to_string()),
@@ -58,14 +67,14 @@ impl OwnerRequest {
                 ("take permissions away", format!("{key}: {caps:?}"))
             }
             Self::ChangeGrants(GrantChange::Always(key, given)) => ("save a grant", format!("{key}: {:?}", given.caps)),
+            Self::ChangeGrants(GrantChange::Bind(key, _)) => ("tie a grant to other host keys", key.to_string()),
             Self::ChangePlugin(change) => match change {
                 PluginChange::Accept { id, .. } => ("install a plugin", id.clone()),
                 PluginChange::Enable { id, enabled: true } => ("enable a plugin", id.clone()),
                 PluginChange::Enable { id, enabled: false } => ("disable a plugin", id.clone()),
                 PluginChange::Uninstall { id } => ("uninstall a plugin", id.clone()),
-                PluginChange::SetRevoked { id, caps } => {
-                    ("set which permissions a plugin is denied", format!("{id}: {caps:?}"))
-                }
+                PluginChange::Revoke { id, caps } => ("take permissions from a plugin", format!("{id}: {caps:?}")),
+                PluginChange::GiveBack { id, caps } => ("give a plugin permissions back", format!("{id}: {caps:?}")),
                 PluginChange::Allow { id, access: None } => {
                     ("take back what a plugin was allowed to reach", id.clone())
                 }
@@ -109,6 +118,9 @@ impl Host {
                 Ok(manifest) => manifest,
                 Err(problem) => return host.respond(&to, Err(Error::invalid(problem))),
             };
+            if host.is_cancelled(&to) {
+                return;
+            }
             let question = host.install_question(&manifest, Some(asker));
             host.confirm(&holder, to, wants, question, move |verdict| {
                 let Verdict::Install { full_access } = verdict else { return None };
@@ -126,7 +138,7 @@ impl Host {
     fn is_harmless(&self, asker: &Asker, request: &OwnerRequest) -> bool {
         asker.place.is_some()
             && match request {
-                OwnerRequest::LiveGrants | OwnerRequest::PluginStates => true,
+                OwnerRequest::LiveGrants | OwnerRequest::Unsaved | OwnerRequest::PluginStates => true,
                 OwnerRequest::Open { link } => {
                     !self.link_takes_screen(link) && !self.broker.saved().blocks(&asker.origin, &asker.name)
                 }
@@ -151,7 +163,7 @@ impl Host {
                 None => host.respond(&to, Err(Error::forbidden("cancelled by the user"))),
             }
         };
-        if let Err(error) = self.ask(holder.source(), Some(refused.caller), question, decided) {
+        if let Err(error) = self.ask(holder.source(), Some(&refused), question, decided) {
             self.respond(&refused, Err(error));
         }
     }
@@ -167,8 +179,25 @@ impl Host {
             OwnerRequest::ChangeGrants(change) => return self.change_grants(change, saved(to)),
             OwnerRequest::ChangePlugin(change) => return self.change_plugin(change, saved(to)),
             OwnerRequest::Stop => {
-                self.respond(&to, Ok(Value::Null));
-                return self.shut_down();
+                self.forget_expected_losses();
+                return self.shut_down(saved(to));
+            }
+            OwnerRequest::Open { link } => {
+                let followed = move |host: &mut Host, result: Result<(), String>| {
+                    // A link from the desktop has no terminal to print to.
+                    if let Err(problem) = &result {
+                        host.notify("link", problem, Tone::Error);
+                    }
+                    host.respond(&to, result.map(done).map_err(Error::invalid))
+                };
+                return self.open_link(&link, followed);
+            }
+            OwnerRequest::Focus(_) | OwnerRequest::SwitchWorkspace(_) => {
+                return self.move_focus(to, request, self.now + TYPING_PATIENCE);
+            }
+            OwnerRequest::Unsaved => {
+                let plugins: Vec<&PluginChange> = self.unsaved_plugin_changes().collect();
+                Ok(json!({"grants": self.unsaved_grant_changes(), "plugins": plugins}))
             }
             OwnerRequest::LiveGrants => Ok(self.live_grants()),
             OwnerRequest::PluginStates => {
@@ -180,14 +209,46 @@ impl Host {
             OwnerRequest::ShowPanel { plugin } => self.open_panel(&PluginKey::Installed(plugin)).map(done),
             OwnerRequest::Restart { plugin } => self.restart_plugin(&plugin).map(done),
             OwnerRequest::Logs { plugin } => self.installed(&plugin).map(|plugin| plugin.log.text().into()),
-            OwnerRequest::Open { link } => self.open_link(&link).map(done),
-            OwnerRequest::Focus(pane) => self.existing(Some(pane)).map(|pane| self.focus(pane)).map(done),
             OwnerRequest::RenameTab { pane, name } => {
                 let own = self.callers.get(&to.caller).and_then(|caller| caller.holder.own_pane());
-                self.existing(pane.or(own).or(self.focused_pane())).map(|pane| self.rename_tab(pane, &name)).map(done)
+                let pane = check_name(&name).and(self.existing(pane.or(own).or(self.focused_pane())));
+                pane.map(|pane| self.rename_tab(pane, &name)).map(done)
             }
         };
         self.respond(&to, outcome.map_err(Error::invalid));
+    }
+
+    /// Waits for a pause in the user's typing. A request from a pane has been confirmed, so is the user's own choice.
+    fn move_focus(&mut self, to: Responder, request: OwnerRequest, gives_up: Time) {
+        let is_from_outside = self.callers.get(&to.caller).is_some_and(|caller| matches!(caller.holder, Holder::Owner));
+        let (pane, moves_client) = match &request {
+            OwnerRequest::SwitchWorkspace(name) => {
+                let workspace = self.workspace_named(name).and_then(|id| self.workspace(id));
+                let pane = workspace.map(|workspace| workspace.tab().focus());
+                (pane.ok_or("no such workspace; see `postern tab list`".into()), true)
+            }
+            OwnerRequest::Focus(pane) => (self.existing(Some(*pane)), !is_from_outside),
+            _ => return,
+        };
+        let pane = match pane {
+            _ if self.is_cancelled(&to) => return,
+            Ok(pane) => pane,
+            Err(problem) => return self.respond(&to, Err(Error::invalid(problem))),
+        };
+        let changes_pane = moves_client && self.focused_pane() != Some(pane);
+        if is_from_outside && (self.would_interrupt(pane) || changes_pane && self.user_is_typing()) {
+            if self.now >= gives_up {
+                return self.respond(&to, Err(Error::unavailable("the user is typing, so the focus has not moved")));
+            }
+            self.after(TYPING_RETRY, move |host| host.move_focus(to, request, gives_up));
+            return;
+        }
+        if moves_client {
+            self.focus(pane);
+        } else {
+            self.focus_from_outside(pane);
+        }
+        self.respond(&to, Ok(Value::Null));
     }
 
     fn existing(&self, pane: Option<PaneId>) -> Result<PaneId, String> {
@@ -197,20 +258,10 @@ impl Host {
     fn live_grants(&self) -> Value {
         let describe = |grant: &postern_trust::LiveGrant| {
             let via = matches!(grant.origin, Origin::Unidentified { .. }).then(|| grant.origin.to_string());
-            let (caps, program) = (grant.allowance.caps, &grant.allowance.program);
+            let caps = grant.allowance.caps;
+            let program = grant.allowance.program.as_ref().map(ToString::to_string);
             json!({"key": grant.key(), "decision": "tab", "tab": grant.tab, "caps": caps, "program": program, "via": via})
         };
         self.broker.live().iter().map(describe).collect()
-    }
-
-    /// Saves what should outlive the server, and asks it to exit.
-    pub fn shut_down(&mut self) {
-        for pane in self.panes.keys().copied().collect::<Vec<_>>() {
-            self.look_at_folder(pane);
-        }
-        if !self.panes.is_empty() {
-            self.save_layout_at_end();
-        }
-        self.effects.push(Effect::Exit);
     }
 }

@@ -1,19 +1,20 @@
 //! Tokens, and the calls and waits that use them. Every byte written here answers a request.
 
 use super::inband::Speaker;
-use crate::caller::{Holder, Link};
+use crate::caller::{Holder, Link, Surroundings};
 use crate::timers::TimerId;
 use crate::{CallerId, Host, Writer};
 use postern_plugin::MESSAGE_LIMIT;
-use postern_plugin::inband::{Asked, Assembly, Failure, ReplyTo};
+use postern_plugin::inband::{Assembly, Credentials, Failure, Hello, ReplyTo};
 use postern_plugin::rpc::Message;
 use postern_plugin::tree::Tone;
-use postern_trust::{Asker, Caps, MessageWindow, PaneId, Time};
+use postern_trust::{Asker, Caps, MessageWindow, PaneId, ProcessId, Time};
 use std::collections::VecDeque;
 
 const WAIT: Time = Time::from_secs(30);
 /// What a plugin registered goes after this long with no wait pending.
 const ABSENCE: Time = Time::from_secs(60);
+/// A message is dropped after this long with no further chunk.
 const UNFINISHED_FOR: Time = Time::from_secs(10);
 /// Per pane. One more token ends the oldest that is not waiting.
 const TOKEN_LIMIT: usize = 64;
@@ -23,7 +24,7 @@ const UNFINISHED_LIMIT: usize = 4;
 const OUTBOX_LIMIT: usize = 1024;
 
 pub(crate) struct Token {
-    secret: String,
+    credentials: Credentials,
     pane: PaneId,
     pub(super) speaker: Speaker,
     wait: Option<ReplyTo>,
@@ -43,11 +44,6 @@ pub(super) struct Unfinished {
     message: Result<Assembly, Failure>,
 }
 
-/// Takes the same time wherever the two differ.
-fn same_secret(ours: &str, theirs: &str) -> bool {
-    ours.len() == theirs.len() && ours.bytes().zip(theirs.bytes()).fold(0, |bits, (a, b)| bits | (a ^ b)) == 0
-}
-
 impl Host {
     fn token(&mut self, caller: CallerId) -> Option<&mut Token> {
         if let Link::InBand(token) = &mut self.callers.get_mut(&caller)?.link { Some(token) } else { None }
@@ -60,25 +56,37 @@ impl Host {
         })
     }
 
-    pub(super) fn issue_token(&mut self, pane: PaneId, speaker: Speaker, asker: Asker, reply: ReplyTo, asked: &Asked) {
+    pub(super) fn issue_token(
+        &mut self,
+        pane: PaneId,
+        speaker: Speaker,
+        (asker, process): (Asker, Option<ProcessId>),
+        reply: ReplyTo,
+        hello: Hello,
+    ) {
+        let Hello { asked, key, .. } = hello;
         if self.tokens_in(pane).count() >= TOKEN_LIMIT {
             let oldest = self.tokens_in(pane).min_by_key(|(id, token)| (token.wait.is_some(), *id)).map(|(id, _)| id);
             oldest.into_iter().for_each(|caller| self.end_caller(caller));
         }
         let secret = format!("{:032x}", u128::from_le_bytes(self.probe.random()));
-        let granted = reply.granted(asked, Some(&secret));
-        let token = Token { secret, pane, speaker, wait: None, timer: None, outbox: VecDeque::new(), held: Vec::new() };
+        let granted = reply.granted(&asked, Some(&secret));
+        let credentials = Credentials { token: secret, key };
+        let token =
+            Token { credentials, pane, speaker, wait: None, timer: None, outbox: VecDeque::new(), held: Vec::new() };
         let caller = self.add_caller(Holder::Guest { asker, asked: asked.caps() }, Link::InBand(Box::new(token)));
         let context = self.context(self.caps(caller));
-        self.callers.entry(caller).and_modify(|caller| caller.context = context);
+        if let Some(caller) = self.callers.get_mut(&caller) {
+            caller.context = context;
+            caller.surroundings = Surroundings { folder_of: process, environment_of: process };
+        }
         self.write_to_token(caller, granted);
     }
 
     /// The caller whose token this is, if it is used in its own pane, by the group that asked, through the same relay.
-    fn find_token(&self, pane: PaneId, speaker: &Speaker, secret: Option<&str>) -> Option<CallerId> {
-        let matches = |token: &Token| {
-            secret.is_some_and(|secret| same_secret(&token.secret, secret)) && token.speaker == *speaker
-        };
+    fn find_token(&self, pane: PaneId, speaker: &Speaker, shown: Option<&Credentials>) -> Option<CallerId> {
+        let shown = shown?;
+        let matches = |token: &Token| token.credentials.matches(shown) && token.speaker == *speaker;
         self.tokens_in(pane).find(|(_, token)| matches(token)).map(|(id, _)| id)
     }
 
@@ -120,12 +128,12 @@ impl Host {
         pane: PaneId,
         speaker: &Speaker,
         reply: ReplyTo,
-        secret: Option<String>,
+        shown: Option<Credentials>,
         (payload, more): (Result<Vec<u8>, Failure>, bool),
     ) {
-        let named = self.find_token(pane, speaker, secret.as_deref());
+        let named = self.find_token(pane, speaker, shown.as_ref());
         let earlier =
-            self.take_unfinished(pane, reply.id).filter(|earlier| secret.is_none() || named == Some(earlier.caller));
+            self.take_unfinished(pane, reply.id).filter(|earlier| shown.is_none() || named == Some(earlier.caller));
         let continued =
             earlier.as_ref().map(|earlier| earlier.caller).filter(|caller| self.is_listening(*caller).is_some());
         let Some(caller) = continued.or(named) else {
@@ -144,12 +152,11 @@ impl Host {
         let (timer, message) =
             earlier.map_or((None, Ok(Assembly::default())), |earlier| (Some(earlier.timer), earlier.message));
         let message = message.and_then(|mut message| message.push(&payload?).map(|()| message));
+        self.timers.cancel(timer);
         if more {
-            let timer = timer
-                .unwrap_or_else(|| self.after(UNFINISHED_FOR, move |host| drop(host.take_unfinished(pane, reply.id))));
+            let timer = self.after(UNFINISHED_FOR, move |host| drop(host.take_unfinished(pane, reply.id)));
             return self.keep_unfinished(pane, Unfinished { id: reply.id, caller, timer, message });
         }
-        self.timers.cancel(timer);
         if self.is_runaway(pane, caller, reply) {
             return;
         }
@@ -196,8 +203,15 @@ impl Host {
         self.end_caller(caller);
     }
 
-    pub(super) fn token_wait(&mut self, pane: PaneId, speaker: &Speaker, reply: ReplyTo, secret: Option<String>) {
-        let Some(caller) = self.find_token(pane, speaker, secret.as_deref()) else {
+    pub(super) fn token_wait(
+        &mut self,
+        pane: PaneId,
+        speaker: &Speaker,
+        reply: ReplyTo,
+        shown: Option<Credentials>,
+        at_once: bool,
+    ) {
+        let Some(caller) = self.find_token(pane, speaker, shown.as_ref()) else {
             return self.refuse(pane, reply, Failure::Token);
         };
         // A wait that follows an event is the event's cost. One that ends another is the plugin's own doing.
@@ -209,6 +223,9 @@ impl Host {
         self.set_token_timer(caller, WAIT, move |host| host.end_wait(caller));
         self.token(caller).into_iter().for_each(|token| token.wait = Some(reply));
         self.serve_wait(caller);
+        if at_once {
+            self.end_wait(caller);
+        }
     }
 
     pub(crate) fn end_wait(&mut self, caller: CallerId) {

@@ -1,152 +1,25 @@
-//! Opening, focusing and sizing panes.
+//! Giving panes their places and sizes.
 
 use super::layout::Layout;
-use super::pane::Ending;
-use super::{Pane, Tab, Workspace, WorkspaceId, bring_last, short_name};
-use crate::caller::Holder;
-use crate::{Effect, Host, Then};
-use postern_plugin::tree::Tone;
+use super::{Pane, Placement, Tab, Workspace, WorkspaceId, short_name};
+use crate::{Effect, Host};
 use postern_trust::{PaneId, Place, TabId};
 use postern_vt::{Size, Terminal};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-const PANE_LIMIT: usize = 1000;
+pub(super) const PANE_LIMIT: usize = 1000;
 const PANES_PER_TAB: usize = 64;
 
-#[derive(Clone, Debug)]
-pub(crate) enum Placement {
-    /// With no name, it is numbered. With no size, it takes the front workspace's.
-    Workspace {
-        name: Option<String>,
-        size: Option<Size>,
-    },
-    /// For the caller of this name and origin.
-    OwnWorkspace {
-        name: String,
-        owner: (String, String),
-    },
-    Tab(WorkspaceId),
-    Split {
-        of: PaneId,
-        across: bool,
-    },
-}
-
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Launch {
-    /// Empty for the user's shell.
-    pub command: Vec<String>,
-    /// By default, the folder of the pane that the new one opens beside.
-    pub folder: Option<PathBuf>,
-    pub tab_name: Option<String>,
-    pub background: bool,
-    /// The pane stays, with its text, when its program ends.
-    pub keep: bool,
-    pub opened_by: Option<Holder>,
-}
-
 impl Host {
-    /// A new tab in the front workspace, or the first workspace.
-    pub(crate) fn tab_placement(&self) -> Placement {
-        self.front().map_or(Placement::Workspace { name: None, size: None }, Placement::Tab)
-    }
-
-    /// Prepares for a client: brings the named workspace, or the last used, to the front, making it if need be, and
-    /// opens `command` in a new tab. `done` learns whether that worked.
-    pub fn attach(
-        &mut self,
-        (name, size): (Option<String>, Size),
-        command: Vec<String>,
-        folder: Option<PathBuf>,
-        done: impl FnOnce(Result<(), String>) + Send + 'static,
-    ) {
-        let found = name.as_ref().map_or(self.front(), |name| self.workspace_named(name));
-        if let Some(id) = found {
-            self.set_front(id);
-            self.resize(id, size);
-        }
-        if found.is_some() && command.is_empty() {
-            return done(Ok(()));
-        }
-        let placement = found.map_or(Placement::Workspace { name, size: Some(size) }, Placement::Tab);
-        self.open_pane(placement, Launch { command, folder, ..Launch::default() }, |_, opened| done(opened.map(drop)));
-    }
-
-    /// Opens a pane for the user, who sees any failure as a notice.
-    pub(crate) fn open_for_user(&mut self, placement: Placement) {
-        self.open_pane(placement, Launch::default(), |host, opened| {
-            opened.err().into_iter().for_each(|problem| host.notify("", &problem, Tone::Error));
-        });
-    }
-
-    /// The folder asked for if there is such a one, and otherwise that of the neighbouring pane.
-    pub(crate) fn starting_folder(&mut self, placement: &Placement, asked: Option<&Path>) -> PathBuf {
-        let beside = match *placement {
-            Placement::Split { of, .. } => Some(of),
-            Placement::Tab(id) => self.workspace(id).map(|workspace| workspace.tab().focus()),
-            Placement::Workspace { .. } | Placement::OwnWorkspace { .. } => self.focused_pane(),
-        };
-        beside.into_iter().for_each(|pane| self.look_at_folder(pane));
-        let asked = asked.and_then(|folder| self.real_folder(folder));
-        asked.or_else(|| Some(self.pane(beside?)?.folder.clone())).unwrap_or_default()
-    }
-
-    /// The path with symlinks resolved, if it is a folder.
-    pub(crate) fn real_folder(&mut self, path: &Path) -> Option<PathBuf> {
-        self.probe.resolve(path).and_then(|(real, is_folder)| is_folder.then_some(real))
-    }
-
-    /// `done` is called once the program has started or failed to.
-    pub(crate) fn open_pane(
-        &mut self,
-        placement: Placement,
-        launch: Launch,
-        done: impl FnOnce(&mut Host, Result<PaneId, String>) + Send + 'static,
-    ) {
-        let folder = self.starting_folder(&placement, launch.folder.as_deref());
-        let id = match self.add_pane(placement, folder, launch.tab_name) {
-            Ok(id) => id,
-            Err(problem) => return done(self, Err(problem.into())),
-        };
-        let ending = match (launch.keep, launch.command.is_empty()) {
-            (true, _) => Ending::Keep,
-            (false, true) => Ending::Close,
-            (false, false) => Ending::Report,
-        };
-        self.panes.entry(id).and_modify(|pane| (pane.opened_by, pane.ending) = (launch.opened_by, ending));
-        if !launch.background {
-            self.focus(id);
-        }
-        self.spawn(id, launch.command, done);
-    }
-
-    pub(super) fn spawn(
-        &mut self,
-        id: PaneId,
-        command: Vec<String>,
-        done: impl FnOnce(&mut Host, Result<PaneId, String>) + Send + 'static,
-    ) {
-        let Some(pane) = self.pane(id) else { return };
-        let (folder, size) = (Some(pane.folder.clone()), pane.terminal.size());
-        let then = Then::new(move |host, started: Result<(), String>| {
-            if started.is_ok() {
-                host.look_at_folder(id);
-                host.note_activity(id, true);
-            }
-            done(host, started.clone().map(|()| id));
-            if started.is_err() {
-                host.remove_pane(id);
-            }
-        });
-        self.effects.push(Effect::Spawn { pane: id, command, folder, size, then });
-    }
-
-    fn add_pane(
+    pub(super) fn add_pane(
         &mut self,
         placement: Placement,
         folder: PathBuf,
         tab_name: Option<String>,
     ) -> Result<PaneId, &'static str> {
+        if self.saving.is_stopping() {
+            return Err("Postern is stopping");
+        }
         if self.panes.len() >= PANE_LIMIT {
             return Err("there are already 1,000 panes");
         }
@@ -236,25 +109,6 @@ impl Host {
         let tab = Tab { id, name, slot, zoomed: false, synchronized: false, recent, layout, next_preset: 0 };
         let position = self.workspaces.all[index].insert(tab);
         self.fit_tab(index, position);
-    }
-
-    /// Brings a pane's workspace and tab forward too.
-    pub fn focus(&mut self, pane: PaneId) {
-        let Some((index, position)) = self.locate(pane) else { return };
-        let workspace = &mut self.workspaces.all[index];
-        let tab = &mut workspace.tabs[position];
-        tab.zoomed &= tab.focus() == pane;
-        bring_last(&mut tab.recent, pane);
-        bring_last(&mut workspace.recent, tab.id);
-        self.set_front(self.workspaces()[index].id);
-        self.fit_tab(index, position);
-    }
-
-    pub fn set_front(&mut self, id: WorkspaceId) {
-        if self.workspaces.front != Some(id) && self.workspace(id).is_some() {
-            self.workspaces.previous_front = self.workspaces.front.replace(id);
-            self.layout_changed();
-        }
     }
 
     pub fn resize(&mut self, id: WorkspaceId, size: Size) {

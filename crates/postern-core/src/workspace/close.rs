@@ -1,57 +1,86 @@
 //! The end of a pane's program, and of the pane.
 
-use super::pane::Ending;
+use super::lost::Loss;
+use super::pane::{Ending, Pane};
 use super::processes::Foreground;
+use crate::typing::LastInput;
 use crate::{Effect, Host};
 use postern_plugin::tree::Tone;
 use postern_trust::{PaneId, Time};
 
+/// How a pane's program ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+}
+
+impl Exit {
+    /// As shells report it.
+    fn code(self) -> i32 {
+        match self {
+            Self::Code(code) => code,
+            Self::Signal(number) => 128 + number,
+        }
+    }
+}
+
+/// `None` if the pane was closed on purpose.
+fn loss_of(pane: &Pane, exit: Exit, now: Time) -> Option<Loss> {
+    let processes = &pane.foreground.processes;
+    let root = processes.all.iter().find(|process| process.id.pid == processes.root);
+    let was_shell = pane.ending == Ending::Close || root.is_some_and(|root| root.is_interactive_shell());
+    match (pane.input.last_input(now), exit) {
+        (LastInput::Farewell, Exit::Code(_)) => None,
+        (LastInput::None, Exit::Signal(_)) => Some(Loss::Unexplained),
+        (LastInput::None, Exit::Code(_)) if was_shell => Some(Loss::Unexplained),
+        _ => Some(Loss::Expected),
+    }
+}
+
 impl Host {
-    pub fn pane_exited(&mut self, id: PaneId, code: i32) {
+    pub fn pane_exited(&mut self, id: PaneId, exit: Exit) {
         let Some(pane) = self.panes.get_mut(&id) else { return };
-        let (ending, name) = (std::mem::replace(&mut pane.ending, Ending::Ended(code)), pane.program_name().to_owned());
-        let just_typed_in = pane.last_typed.is_some_and(|time| self.now < time + Time::from_secs(2));
+        let loss = loss_of(pane, exit, self.now);
+        let code = exit.code();
+        let ending = std::mem::replace(&mut pane.ending, Ending::Ended(code));
+        if ending == Ending::Keep {
+            return self.keep_ended_pane(id);
+        }
         if ending == Ending::Report && code != 0 {
             let text = pane.terminal.text(0);
             let last_words = text.lines().next_back().map_or(String::new(), |line| format!(": {line}"));
             self.notify(&format!("pane {}", id.0), &format!("exited with code {code}{last_words}"), Tone::Warning);
-        } else if ending == Ending::Keep {
-            (pane.foreground, pane.tracker) = (Foreground::named(name), Default::default());
-            // The mouse is the user's again, and there is no cursor.
-            pane.terminal.feed(b"\x18\x1b[?9;25;1000;1002;1003;2026l");
-            self.withdraw(|dialog| dialog.pane() == Some(id));
-            self.end_guests_in(id);
-            self.mark_unseen(id);
-            self.effects.push(Effect::Close(id));
-            self.release(id);
-            return self.changed();
         }
-        // By SIGHUP, SIGKILL or SIGTERM. zsh answers a hang-up with code 1, and any shell's `exit` may give these.
-        if !just_typed_in && (matches!(code, 129 | 137 | 143) || (code, &*name) == (1, "zsh")) {
-            self.save_layout_at_end();
-            self.workspaces.losing_panes = true;
+        match loss {
+            Some(loss) => self.lose_pane(id, loss),
+            None => self.close_pane(id),
         }
-        self.close_pane(id);
+    }
+
+    fn keep_ended_pane(&mut self, id: PaneId) {
+        let Some(pane) = self.panes.get_mut(&id) else { return };
+        pane.foreground = Foreground::named(pane.program_name().to_owned());
+        pane.tracker = Default::default();
+        // The mouse is the user's again, and there is no cursor.
+        pane.terminal.feed(b"\x18\x1b[?9;25;1000;1002;1003;2026l");
+        self.withdraw(|dialog| dialog.pane() == Some(id));
+        self.end_guests_in(id);
+        self.mark_unseen(id);
+        self.effects.push(Effect::Close(id));
+        self.release(id);
+        self.changed();
     }
 
     /// Hangs up on its program, if that still runs.
     pub fn close_pane(&mut self, id: PaneId) {
-        self.remove_pane(id);
-        if self.panes.is_empty() {
-            self.save_layout_at_end();
-        }
-    }
-
-    /// Panes that could not start leave the saved layout as it was, if they were all that there was.
-    pub(super) fn remove_pane(&mut self, id: PaneId) {
         self.leave_tab(id);
         self.release(id);
         let Some(pane) = self.panes.remove(&id) else { return };
         self.timers.cancel(pane.upkeep);
         self.effects.push(Effect::Close(id));
         if self.panes.is_empty() {
-            self.timers.cancel(self.workspaces.save.take());
-            self.effects.push(Effect::Exit);
+            self.save_layout();
         }
     }
 
@@ -76,8 +105,8 @@ impl Host {
     /// Answers the calls that were waiting for its program.
     fn release(&mut self, id: PaneId) {
         let Some(pane) = self.panes.get_mut(&id) else { return };
-        let (waiters, deliveries) = (std::mem::take(&mut pane.waiters), std::mem::take(&mut pane.deliveries));
+        let waiters = std::mem::take(&mut pane.waiters);
         self.release_waiters(id, waiters);
-        deliveries.into_iter().for_each(|queued| self.end_delivery(id, queued));
+        self.end_deliveries(id);
     }
 }

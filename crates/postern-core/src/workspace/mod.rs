@@ -4,26 +4,31 @@ mod arrange;
 mod attention;
 mod close;
 mod command;
+mod focus;
 mod layout;
+mod lost;
+mod open;
 mod output;
 mod pane;
 mod processes;
 mod relocate;
 mod saved;
 
-pub(crate) use arrange::{Launch, Placement};
 pub use attention::Attention;
+pub use close::Exit;
 pub use command::Command;
 pub use layout::{Direction, Divider, Rect};
+pub(crate) use open::{Launch, Placement};
 pub use pane::Pane;
 pub use saved::SavedLayout;
 
 use crate::Host;
-use crate::timers::TimerId;
 use layout::Layout;
 use postern_trust::{PaneId, TabId};
 use postern_vt::Size;
 use std::path::PathBuf;
+
+const NAME_LIMIT: usize = 60;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct WorkspaceId(pub u32);
@@ -70,15 +75,18 @@ pub(crate) struct Workspaces {
     /// The pane that was last told that it has the focus.
     told_focus: Option<PaneId>,
     terminal_unfocused: bool,
-    save: Option<TimerId>,
-    saved: Option<SavedLayout>,
-    /// A pane's program has been killed since the last save, as all are when the system shuts down.
-    losing_panes: bool,
+    user: focus::User,
+    pub lost: lost::Lost,
 }
 
 /// A tab's or workspace's name, as it is kept.
 fn short_name(name: &str) -> &str {
-    postern_trust::cut(name.trim(), 60)
+    postern_trust::cut(name.trim(), NAME_LIMIT)
+}
+
+/// For a name that a caller chose, which is refused rather than cut.
+pub(crate) fn check_name(name: &str) -> Result<(), String> {
+    if short_name(name) == name.trim() { Ok(()) } else { Err(format!("a name has at most {NAME_LIMIT} characters")) }
 }
 
 fn bring_last<T: PartialEq>(recent: &mut Vec<T>, item: T) {

@@ -1,8 +1,10 @@
 //! A pane's output, and what it may and may not make happen.
 
-use crate::{Effect, Host, Pane, Status, Writer};
+use crate::agents::TitleSource;
+use crate::{Effect, Host, Status, Writer, fault_point};
+use postern_plugin::inband;
 use postern_plugin::tree::Tone;
-use postern_trust::{PaneId, Process, Time};
+use postern_trust::{PaneId, Time};
 use postern_vt::{Event, Terminal};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -12,7 +14,11 @@ const SYNCHRONIZE_LIMIT: Time = Time::from_millis(500);
 impl Host {
     pub fn pane_output(&mut self, id: PaneId, bytes: &[u8]) {
         let Some(pane) = self.panes.get_mut(&id) else { return };
-        if catch_unwind(AssertUnwindSafe(|| pane.terminal.feed(bytes))).is_err() {
+        let feed = || {
+            fault_point("emulator", bytes);
+            pane.terminal.feed(bytes);
+        };
+        if catch_unwind(AssertUnwindSafe(feed)).is_err() {
             pane.terminal = Terminal::new(pane.terminal.size(), self.settings.history_rows);
             return self.notify("", &format!("pane {}'s screen was reset after an internal error", id.0), Tone::Error);
         }
@@ -41,7 +47,8 @@ impl Host {
         let Some(pane) = self.panes.get_mut(&id) else { return };
         match event {
             Event::Reply(bytes) => self.write(id, bytes, Writer::Reply),
-            Event::Fuzzball(body) => self.fuzzball(id, &body),
+            Event::Fuzzball(body) => self.fuzzball(id, inband::parse(&body)),
+            Event::OverlongFuzzball(head) => self.fuzzball(id, inband::parse_overlong(&head)),
             // The answer is the same as the probe, so on a tty that echoes only this pause ends the exchange.
             Event::StatusProbe if pane.probe_answers.admit(now, Time::from_millis(100)) => {
                 self.write(id, b"\x1b]7501;?\x1b\\".to_vec(), Writer::Reply);
@@ -87,7 +94,17 @@ impl Host {
         let before = pane.tracker.status();
         match report {
             Some(report) => pane.tracker.report(report, self.now),
-            None => pane.tracker.title(pane.terminal.title(), pane.foreground.tool.is_some(), self.now),
+            None => {
+                let source = match pane.foreground.tool {
+                    Some(tool) => TitleSource::Tool(tool),
+                    None if pane.foreground.processes.relay_has_input() => TitleSource::Relay,
+                    None => TitleSource::OtherProgram,
+                };
+                pane.tracker.title(pane.terminal.title(), source, self.now);
+            }
+        }
+        if pane.tracker.status() != before {
+            pane.input.note_reaction();
         }
         let (status, name, unknown_session) =
             (pane.tracker.status(), pane.program_name().to_owned(), pane.session_id.is_none());
@@ -114,20 +131,5 @@ impl Host {
         if !bytes.is_empty() {
             self.effects.push(Effect::Write { pane, bytes, writer });
         }
-    }
-
-    /// Keys, pastes and mouse events, already encoded for the pane.
-    pub fn type_as_user(&mut self, pane: PaneId, bytes: Vec<u8>) {
-        self.note_activity(pane, bytes.ends_with(b"\r"));
-        self.panes.entry(pane).and_modify(|pane| pane.last_typed = Some(self.now));
-        // A shell has no dialog, so if it takes Enter, a report of one was only text that it printed.
-        let at_shell = |pane: &&mut Pane| {
-            pane.is_blocked() && pane.foreground.processes.foreground().all(Process::is_shell) && pane.tool() == "shell"
-        };
-        if let Some(pane) = self.panes.get_mut(&pane).filter(at_shell).filter(|_| bytes == b"\r") {
-            pane.tracker = Default::default();
-            self.changed();
-        }
-        self.write(pane, bytes, Writer::User);
     }
 }

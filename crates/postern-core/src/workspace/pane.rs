@@ -2,15 +2,14 @@
 
 use super::processes::Foreground;
 use crate::agents::{PromptBox, Tracker};
-use crate::caller::Holder;
+use crate::caller::{CallId, Holder};
 use crate::methods::Waiter;
 use crate::timers::TimerId;
-use crate::typing::Queued;
+use crate::typing::{Deliveries, InputRecord};
 use crate::ways::PaneChannel;
 use crate::{Agent, Status};
 use postern_trust::{Place, Throttle, Time};
 use postern_vt::Terminal;
-use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
 /// What becomes of a pane when its program ends.
@@ -24,6 +23,18 @@ pub(super) enum Ending {
     Ended(i32),
 }
 
+/// Its program has not been heard to start or fail yet.
+pub(super) struct Starting {
+    /// The call that waits for that, if it can be cancelled.
+    pub call: Option<CallId>,
+}
+
+/// The caller that opened a pane, and when.
+pub(super) struct Opener {
+    pub holder: Holder,
+    pub at: Time,
+}
+
 pub struct Pane {
     pub place: Place,
     pub terminal: Terminal,
@@ -33,19 +44,23 @@ pub struct Pane {
     /// The newest search for that id. Searches may end in any order, and only this one counts.
     pub(crate) session_search: u64,
     pub(crate) inband: PaneChannel,
-    pub(crate) deliveries: VecDeque<Queued>,
+    pub(crate) deliveries: Deliveries,
+    pub(crate) input: InputRecord,
     /// The host behind the relay has typed text that the relay may not have read.
     pub(crate) typed_from_afar: bool,
     pub(crate) waiters: Vec<Waiter>,
-    pub(crate) opened_by: Option<Holder>,
+    pub(super) starting: Option<Starting>,
+    pub(super) opener: Option<Opener>,
+    pub(super) was_visited: bool,
     /// The status and session of each job that is alive but not in the foreground, by its group.
     pub(super) suspended: Vec<(i32, Tracker, Option<String>)>,
     pub(super) folder: PathBuf,
+    /// The saved folder that it could not start in. It stays saved until the pane goes to another.
+    pub(super) awaited_folder: Option<PathBuf>,
     pub(super) ending: Ending,
     /// It finished a turn, rang or gave notice while the user was elsewhere.
     pub(super) unseen: bool,
     pub(super) last_activity: Time,
-    pub(super) last_typed: Option<Time>,
     pub(super) upkeep: Option<TimerId>,
     pub(super) synchronizing: Option<(u64, TimerId)>,
     pub(super) probe_answers: Throttle,
@@ -64,14 +79,17 @@ impl Pane {
             session_id: None,
             session_search: 0,
             inband: PaneChannel::default(),
-            deliveries: VecDeque::new(),
+            deliveries: Deliveries::default(),
+            input: InputRecord::default(),
             typed_from_afar: false,
             waiters: Vec::new(),
-            opened_by: None,
+            starting: None,
+            opener: None,
+            was_visited: false,
+            awaited_folder: None,
             suspended: Vec::new(),
             unseen: false,
             last_activity: Time::ZERO,
-            last_typed: None,
             upkeep: None,
             synchronizing: None,
             probe_answers: Throttle::default(),
@@ -113,9 +131,21 @@ impl Pane {
         PromptBox::find(self.agent()?, &self.terminal)
     }
 
-    /// Enter would then choose from it.
-    pub(crate) fn shows_menu(&self) -> bool {
-        self.tracker.box_is_known && self.prompt_box().is_none()
+    pub(crate) fn is_starting(&self) -> bool {
+        self.starting.is_some()
+    }
+
+    pub(crate) fn was_opened_by(&self, holder: &Holder) -> bool {
+        self.opener.as_ref().is_some_and(|opener| opener.holder.is_same_as(holder))
+    }
+
+    /// Whether the user opened it, or has been in it.
+    pub(crate) fn is_users_choice(&self) -> bool {
+        self.was_visited || self.opener.as_ref().is_none_or(|opener| matches!(opener.holder, Holder::Owner))
+    }
+
+    pub(super) fn folder_to_save(&self) -> &Path {
+        self.awaited_folder.as_deref().unwrap_or(&self.folder)
     }
 
     pub fn program_name(&self) -> &str {

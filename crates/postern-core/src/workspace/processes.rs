@@ -15,6 +15,8 @@ pub(crate) struct Foreground {
     pub processes: Rc<PaneProcesses>,
     pub group: i32,
     pub relay: Relay,
+    /// The relays that print to the pane from the background, and the name of each.
+    pub background_relays: Vec<(ProcessId, String)>,
     /// A relay that has gone, but whose last output may not have been read yet.
     pub departed: Option<ProcessId>,
     pub tool: Option<&'static str>,
@@ -32,7 +34,10 @@ impl Foreground {
 impl Host {
     /// Brings the pane's foreground up to date, with all that hangs on it.
     pub fn look_at_processes(&mut self, id: PaneId) {
-        let Some(pane) = self.panes.get_mut(&id).filter(|pane| pane.exit_code().is_none()) else { return };
+        let Some(pane) = self.panes.get_mut(&id).filter(|pane| pane.exit_code().is_none() && !pane.is_starting())
+        else {
+            return;
+        };
         let processes = self.probe.processes(id);
         if Rc::ptr_eq(&processes, &pane.foreground.processes) {
             return;
@@ -50,6 +55,7 @@ impl Host {
             pane.suspended.retain(|(group, ..)| processes.all.iter().any(|process| process.group == *group));
             let resumed = pane.suspended.extract_if(.., |(group, ..)| *group == processes.foreground_group).next();
             (_, pane.tracker, pane.session_id) = resumed.unwrap_or_default();
+            pane.input.note_reaction();
         } else if !old.agent_processes.is_empty() && !old.agent_processes.iter().any(is_alive) {
             (pane.tracker, pane.session_id) = (Tracker::default(), None);
         }
@@ -60,16 +66,22 @@ impl Host {
             if std::mem::take(&mut pane.typed_from_afar) {
                 self.effects.push(Effect::Write { pane: id, bytes: b"\x15".into(), writer: Writer::User });
             }
-            self.effects.extend(relay_process(&relay).map(|process| Effect::WatchRelay { pane: id, process }));
-            // An unidentified process that becomes another such program, as `unshare` does, is the same origin.
-            let stays = |old: &ProcessId| matches!(&relay, Relay::Other { process, .. } if process == old);
-            if let Some(process) = relay_process(&old.relay).filter(|old| !stays(old)) {
-                departed = Some(process);
-                self.effects.push(Effect::Drain(id));
-            }
+        }
+        let in_background = processes.background_relays().into_iter();
+        let background_relays: Vec<_> = in_background.map(|relay| (relay.id, relay.executable_name().into())).collect();
+        let old_relays = relay_processes(&old.relay, &old.background_relays);
+        let relays = relay_processes(&relay, &background_relays);
+        // An unidentified process that becomes another such program, as `unshare` does, is the same origin.
+        if let Some(gone) = old_relays.iter().find(|old| !relays.contains(old)) {
+            departed = Some(*gone);
+            self.effects.push(Effect::Drain(id));
+        }
+        if relays != old_relays {
+            self.effects.push(Effect::WatchRelays { pane: id, processes: relays });
         }
         let (group, agent_processes) = (processes.foreground_group, agent_processes.unwrap_or_default());
-        pane.foreground = Foreground { processes, group, relay, departed, tool, name, agent_processes };
+        pane.foreground =
+            Foreground { processes, group, relay, background_relays, departed, tool, name, agent_processes };
         if changed {
             self.changed();
         }
@@ -89,6 +101,7 @@ impl Host {
         let folder = pane.foreground.processes.leader().and_then(|leader| self.probe.working_folder(leader.id.pid));
         if let Some(folder) = folder.filter(|folder| *folder != pane.folder) {
             pane.folder = folder;
+            pane.awaited_folder = None;
             self.layout_changed();
         }
     }
@@ -148,10 +161,11 @@ impl Host {
     }
 }
 
-/// `None` also for a group that ended before it could be looked at.
-fn relay_process(relay: &Relay) -> Option<ProcessId> {
-    match relay {
+/// A group that ended before it could be looked at has none.
+fn relay_processes(in_front: &Relay, in_background: &[(ProcessId, String)]) -> Vec<ProcessId> {
+    let in_front = match in_front {
         Relay::Ssh(process) | Relay::Other { process, .. } => Some(*process).filter(|process| process.started != 0),
         Relay::None => None,
-    }
+    };
+    in_front.into_iter().chain(in_background.iter().map(|(process, _)| *process)).collect()
 }

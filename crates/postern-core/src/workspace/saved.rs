@@ -1,11 +1,13 @@
 //! What comes back after a restart: layout, names and folders. Commands and grants do not.
 
 use super::layout::Layout;
-use crate::{Host, Job};
-use postern_trust::Time;
+use super::{Tab, Workspace, WorkspaceId};
+use crate::Host;
+use postern_trust::{PaneId, TabId};
 use serde::{Deserialize, Serialize};
-
-const SAVE_DELAY: Time = Time::from_millis(200);
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SavedLayout {
@@ -16,7 +18,7 @@ pub struct SavedLayout {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct SavedWorkspace {
     name: String,
-    folder: String,
+    folder: SavedFolder,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     owner: Option<(String, String)>,
     tabs: Vec<SavedTab>,
@@ -30,72 +32,144 @@ struct SavedTab {
     #[serde(default)]
     number: u16,
     /// Each pane is its folder.
-    panes: Layout<String>,
+    panes: Layout<SavedFolder>,
     focus: usize,
 }
 
-impl Host {
-    pub(super) fn layout_changed(&mut self) {
-        self.changed();
-        if self.workspaces.save.is_none() {
-            self.workspaces.save = Some(self.after(SAVE_DELAY, Self::save_layout));
-        }
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+enum SavedFolder {
+    Text(String),
+    /// A path that is not UTF-8.
+    Bytes(Vec<u8>),
+}
+
+impl SavedFolder {
+    fn of(folder: &Path) -> Self {
+        folder
+            .to_str()
+            .map_or_else(|| Self::Bytes(folder.as_os_str().as_bytes().into()), |text| Self::Text(text.into()))
     }
 
-    /// For when the server may be about to end. Panes that were killed with it stay in the layout.
-    pub(crate) fn save_layout_at_end(&mut self) {
-        if !self.workspaces.losing_panes {
-            self.save_layout();
+    fn path(&self) -> PathBuf {
+        match self {
+            Self::Text(text) => text.into(),
+            Self::Bytes(bytes) => OsString::from_vec(bytes.clone()).into(),
         }
     }
+}
 
-    fn save_layout(&mut self) {
-        self.workspaces.losing_panes = false;
-        self.timers.cancel(self.workspaces.save.take());
-        let folder = |pane| self.pane(pane).map(|pane| pane.folder.to_string_lossy().into_owned()).unwrap_or_default();
-        let tab = |tab: &super::Tab| SavedTab {
-            name: tab.name.clone(),
-            number: tab.slot as u16,
-            panes: tab.layout.map(&mut |pane| folder(*pane)),
-            focus: tab.panes().iter().position(|pane| *pane == tab.focus()).unwrap_or(0),
-        };
-        let workspaces = self.workspaces().iter().map(|workspace| SavedWorkspace {
+/// What is saved of a workspace, apart from its tabs.
+#[derive(Clone)]
+pub(super) struct WorkspaceRecord {
+    id: WorkspaceId,
+    name: String,
+    folder: PathBuf,
+    owner: Option<(String, String)>,
+    active: TabId,
+}
+
+/// What is saved of a tab, with its panes still known by their ids.
+#[derive(Clone)]
+pub(super) struct TabRecord {
+    pub id: TabId,
+    pub layout: Layout<PaneId>,
+    name: Option<String>,
+    slot: usize,
+    focus: PaneId,
+}
+
+impl WorkspaceRecord {
+    pub fn of(workspace: &Workspace) -> Self {
+        Self {
+            id: workspace.id,
             name: workspace.name.clone(),
-            folder: workspace.folder.to_string_lossy().into_owned(),
+            folder: workspace.folder.clone(),
             owner: workspace.owner.clone(),
-            tabs: workspace.tabs.iter().map(tab).collect(),
-            active: workspace.active(),
-        });
-        let front = self.workspaces().iter().position(|workspace| Some(workspace.id) == self.front()).unwrap_or(0);
-        let layout = SavedLayout { workspaces: workspaces.collect(), front };
-        if self.workspaces.saved.as_ref() != Some(&layout) {
-            self.workspaces.saved = Some(layout.clone());
-            self.start(Job::SaveLayout(layout));
+            active: workspace.tab().id,
         }
+    }
+}
+
+impl Host {
+    /// With the panes that it has lost.
+    pub(super) fn tab_record(&self, tab: &Tab) -> TabRecord {
+        let layout = self.workspaces.lost.mended(tab.id, Some(&tab.layout)).unwrap_or_else(|| tab.layout.clone());
+        TabRecord { id: tab.id, layout, name: tab.name.clone(), slot: tab.slot, focus: tab.focus() }
+    }
+
+    /// The open workspaces and tabs, and those that were lost.
+    fn records(&self) -> Vec<(WorkspaceRecord, Vec<TabRecord>)> {
+        let mut records = Vec::new();
+        for workspace in self.workspaces() {
+            let tabs: Vec<TabRecord> = workspace.tabs.iter().map(|tab| self.tab_record(tab)).collect();
+            records.push((WorkspaceRecord::of(workspace), tabs));
+        }
+        for (workspace, tab) in self.workspaces.lost.tabs() {
+            let is_open = records.iter().flat_map(|(_, tabs)| tabs).any(|other| other.id == tab.id);
+            let Some(layout) = self.workspaces.lost.mended(tab.id, None).filter(|_| !is_open) else { continue };
+            let tab = TabRecord { layout, ..tab.clone() };
+            match records.iter_mut().find(|(other, _)| other.id == workspace.id || other.name == workspace.name) {
+                Some((_, tabs)) => tabs.insert(tabs.partition_point(|other| other.slot <= tab.slot), tab),
+                None => records.push((workspace.clone(), vec![tab])),
+            }
+        }
+        records.sort_by_key(|(workspace, _)| workspace.id.0);
+        records
+    }
+
+    pub(crate) fn layout_to_save(&self) -> SavedLayout {
+        let focused = self.workspaces.lost.focus().or(self.focused_pane());
+        let folder = |pane: &PaneId| {
+            let open = self.pane(*pane).map(|pane| pane.folder_to_save());
+            SavedFolder::of(open.or(self.workspaces.lost.folder(*pane)).unwrap_or(Path::new("")))
+        };
+        let mut layout = SavedLayout::default();
+        for (workspace, tabs) in self.records() {
+            let mut active = tabs.iter().position(|tab| tab.id == workspace.active).unwrap_or(0);
+            let mut saved_tabs = Vec::new();
+            for tab in tabs {
+                let panes = tab.layout.leaves();
+                let mut focus = panes.iter().position(|pane| *pane == tab.focus).unwrap_or(0);
+                if let Some(position) = panes.iter().position(|pane| Some(*pane) == focused) {
+                    focus = position;
+                    active = saved_tabs.len();
+                    layout.front = layout.workspaces.len();
+                }
+                let panes = tab.layout.map(&mut |pane| folder(pane));
+                saved_tabs.push(SavedTab { name: tab.name, number: tab.slot as u16, panes, focus });
+            }
+            let folder = SavedFolder::of(&workspace.folder);
+            let WorkspaceRecord { name, owner, .. } = workspace;
+            layout.workspaces.push(SavedWorkspace { name, folder, owner, tabs: saved_tabs, active });
+        }
+        layout
     }
 
     /// Opens a shell in the place and folder of each saved pane.
     pub fn restore(&mut self, saved: &SavedLayout) {
         let mut shown = Vec::new();
         for workspace in saved.workspaces.iter().filter(|workspace| !workspace.tabs.is_empty()) {
-            let index = self.add_workspace(
-                Some(workspace.name.clone()),
-                workspace.folder.clone().into(),
-                None,
-                workspace.owner.clone(),
-            );
+            let name = Some(workspace.name.clone());
+            let index = self.add_workspace(name, workspace.folder.path(), None, workspace.owner.clone());
             let mut focused = Vec::new();
             for tab in &workspace.tabs {
                 let id = self.next_tab_id();
-                let layout = tab.panes.map(&mut |folder| self.new_pane(id, folder.into()));
+                let layout = tab.panes.map(&mut |folder| self.new_pane(id, folder.path()));
                 let panes = layout.leaves();
                 self.add_tab(index, (id, tab.number.into()), tab.name.clone(), layout);
                 focused.push(*panes.get(tab.focus).unwrap_or(&panes[0]));
-                panes.into_iter().for_each(|pane| self.spawn(pane, Vec::new(), |_, _| {}));
+                for pane in panes {
+                    self.restore_pane(pane);
+                }
             }
-            focused.iter().chain(focused.get(workspace.active)).for_each(|pane| self.focus(*pane));
+            for pane in focused.iter().chain(focused.get(workspace.active)) {
+                self.focus(*pane);
+            }
             shown.extend(self.focused_pane());
         }
-        shown.get(saved.front).into_iter().for_each(|pane| self.focus(*pane));
+        if let Some(pane) = shown.get(saved.front) {
+            self.focus(*pane);
+        }
     }
 }

@@ -1,5 +1,5 @@
 use crate::SHELL;
-use postern_core::{Agent, Attention, Command, Peer, Transcript};
+use postern_core::{Attention, Command};
 use postern_testkit::sim::Sim;
 use serde_json::{Value, json};
 
@@ -93,69 +93,15 @@ fn one_key_visits_blocked_agents_and_then_finished_ones() {
 #[test]
 fn waiting_after_a_prompt_is_not_fooled_by_the_last_turn() {
     let mut sim = Sim::default();
-    let (agent, owner) = (sim.agent("claude"), sim.host.connect(Peer::Owner, false));
+    let (agent, owner) = (sim.agent("claude"), sim.owner());
     sim.output(agent, "\x1b]7501;state=done\x07");
     sim.socket(owner, "terminal/send", json!({"text": "go", "submit": true}));
     sim.socket(owner, "pane/wait", json!({"status": "finished"}));
     sim.pass(5000);
+    assert_eq!(sim.response(owner)["result"]["paneId"], 2);
     assert_eq!(sim.response(owner), Value::Null);
     sim.output(agent, "\x1b]7501;state=working\x07\x1b]7501;state=done\x07");
     assert_eq!(sim.response(owner)["result"], json!({"paneId": 2, "status": "finished", "timedOut": false}));
-}
-
-fn turns(agent: Agent, records: &[Value]) -> Value {
-    let mut transcript = Transcript::new(agent);
-    records.iter().for_each(|record| transcript.push_line(record.to_string().as_bytes()));
-    transcript.push_line(br#"{"type":"assistant","cut short"#);
-    transcript.to_json(200)["turns"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|turn| format!("{}: {}", turn["role"].as_str().unwrap(), turn["text"].as_str().unwrap()))
-        .collect()
-}
-
-#[test]
-fn claude_transcripts_keep_only_the_conversation() {
-    let record = |kind: &str, content: Value, more: Value| {
-        let mut record = json!({"type": kind, "message": {"role": kind, "content": content}});
-        record.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-        record
-    };
-    let human = json!({"origin": {"kind": "human"}});
-    let records = [
-        record("user", json!("say \"tool_result\""), human.clone()),
-        record(
-            "assistant",
-            json!([{"type": "thinking", "thinking": "NO"}, {"type": "text", "text": "Sure"}]),
-            json!({}),
-        ),
-        record("assistant", json!([{"type": "tool_use", "name": "Bash", "input": {"command": "ls"}}]), json!({})),
-        record("user", json!([{"type": "tool_result", "content": "NO"}]), json!({})),
-        record("assistant", json!([{"type": "text", "text": "Done"}]), json!({})),
-        record("user", json!("NO"), json!({"isMeta": true})),
-        record("user", json!("<command-name>NO"), json!({})),
-        record("user", json!("NO"), json!({"rowSource": "harness"})),
-        record("assistant", json!([{"type": "text", "text": "NO"}]), json!({"isSidechain": true})),
-        record("api-request-blob", json!("NO"), json!({"role": "user"})),
-        record("user", json!([{"type": "image"}, {"type": "text", "text": "tool_result"}]), human),
-    ];
-    assert_eq!(
-        turns(Agent::Claude, &records),
-        json!(["user: say \"tool_result\"", "assistant: Sure\n[tool: Bash ls]\nDone", "user: [image]\ntool_result"])
-    );
-}
-
-#[test]
-fn codex_transcripts_keep_only_completed_messages() {
-    let item = |kind, text| json!({"type": "event_msg", "payload": {"type": "item_completed", "item": {"type": kind, "content": [{"text": text}]}}});
-    let records = [
-        item("UserMessage", "hi"),
-        json!({"type": "response_item", "payload": {"type": "UserMessage"}}),
-        item("Reasoning", "NO"),
-        item("AgentMessage", "hello"),
-    ];
-    assert_eq!(turns(Agent::Codex, &records), json!(["user: hi", "assistant: hello"]));
 }
 
 #[test]
@@ -172,15 +118,4 @@ fn an_earlier_search_for_the_session_does_not_undo_a_later_one() {
     }
     let plugin = sim.plugin("reader", json!({"permissions": ["session.read"]}));
     assert_eq!(sim.call(plugin, "context/get", json!({}))["result"]["pane"]["sessionId"], "new");
-}
-
-#[test]
-fn a_short_prompt_is_evidence_only_on_a_line_of_its_own() {
-    let mut transcript = Transcript::new(Agent::Codex);
-    let item = json!({"type": "UserMessage", "content": [{"text": "go on"}]});
-    transcript.push_line(
-        json!({"type": "event_msg", "payload": {"type": "item_completed", "item": item}}).to_string().as_bytes(),
-    );
-    let screens = ["Tip: go on typing", "go online", "Codex\n› go on\n• Working", "› go\n  on"];
-    assert_eq!(screens.map(|screen| transcript.evidence_in(screen)), [0, 0, 2, 2]);
 }

@@ -2,7 +2,7 @@ use crate::SHELL;
 use postern_core::{Command, METHODS, Question, Verdict};
 use postern_testkit::inband::{self, bodies, frame};
 use postern_testkit::sim::{Sim, process};
-use postern_trust::{Answer, Capability, Origin, Process, Stdio};
+use postern_trust::{Answer, Capability, Origin, Process, Program, Stdio};
 use serde_json::{Value, json};
 
 const HELLO: &str = "ph;id=1,name=demo,caps=notify";
@@ -12,7 +12,7 @@ fn asker_of(processes: Vec<Process>) -> (Origin, Option<String>) {
     sim.set_processes(SHELL, processes);
     sim.fuzzball(SHELL, HELLO);
     let Question::Approval { request, .. } = &sim.host.dialogs()[0].question else { panic!() };
-    (request.asker.origin.clone(), request.asker.program.clone())
+    (request.asker.origin.clone(), request.asker.program.as_ref().map(Program::to_string))
 }
 
 fn child(parent: i32, pid: i32, command: &str, stdio: Stdio) -> Process {
@@ -56,7 +56,7 @@ fn the_program_is_the_executable_and_its_script() {
     let under_agent = [Process { group: 9, ..process(1, "claude") }, Process { parent: 1, ..process(2, "bash -lc x") }];
     let mut processes = [&under_agent[..], &[Process { parent: 2, group: 2, ..process(3, "postern ask") }]].concat();
     processes.swap(0, 1);
-    assert_eq!(program(processes), "/bin/claude");
+    assert_eq!(program(processes), "Claude Code in /home");
 }
 
 #[test]
@@ -223,7 +223,7 @@ fn another_host_cannot_type_its_way_to_the_local_shell() {
         assert_eq!(inband::payload(&bodies(&send(&mut sim, escape)))["error"]["code"], -32001);
     }
     assert_eq!(sim.inband(SHELL, &token, "terminal/send", json!({"keys": ["Enter", "~"]}))["error"]["code"], -32001);
-    assert!(send(&mut sim, "a\nb\t~").starts_with("a b ~\x1bP"));
+    assert_eq!(send(&mut sim, "a\nb\t~"), "a", "Enter waits until ssh has read what is before it");
     sim.system.borrow_mut().tty.unread_input = true;
     sim.pass(1000);
     sim.set_program(SHELL, "bash");

@@ -1,5 +1,5 @@
 use crate::SHELL;
-use postern_core::{Peer, PluginKey, Signal, Stream};
+use postern_core::{Peer, PluginKey, Signal, SocketRole, Stream};
 use postern_plugin::tree::Node;
 use postern_testkit::inband;
 use postern_testkit::sim::Sim;
@@ -43,7 +43,7 @@ fn the_241st_message_ends_a_token_however_many_chunks_there_were() {
 #[test]
 fn the_241st_message_ends_a_guests_connection() {
     let mut sim = Sim::default();
-    let caller = sim.host.connect(Peer::Guest { process: Default::default(), pane: None, program: None }, true);
+    let caller = sim.host.connect(Peer::Unplaced(Default::default(), "in no pane"), SocketRole::Mcp);
     assert!((0..240).all(|_| sim.socket(caller, "tools/list", json!({}))["result"].is_array()));
     assert_eq!(sim.socket(caller, "tools/list", json!({}))["error"]["code"], -32002);
     assert!(!sim.host.is_live(caller));
@@ -55,14 +55,13 @@ fn one_notification_shows_per_700_ms_and_the_rest_are_answered() {
     let plugin = sim.plugin("probe", json!({}));
     for (wait, message) in [(0, "first".into()), (699, "dropped".into()), (1, "é".repeat(301))] {
         sim.pass(wait);
-        assert_eq!(
-            sim.call(plugin, "ui/notify", json!({"message": message})),
-            json!({"jsonrpc": "2.0", "id": 1, "result": null})
-        );
+        let result = if wait == 1 { json!({"truncated": true}) } else { Value::Null };
+        let response = sim.call(plugin, "ui/notify", json!({"message": message}));
+        assert_eq!(response, json!({"jsonrpc": "2.0", "id": 1, "result": result}));
     }
     assert_eq!(
         sim.host.notices().map(|notice| notice.split_once(": ").unwrap().1).collect::<Vec<_>>(),
-        ["first".into(), "é".repeat(300)]
+        ["first".into(), "é".repeat(300) + "…"]
     );
 }
 
@@ -159,7 +158,7 @@ fn a_tool_call_is_bounded_in_number_time_and_size() {
         "probe",
         json!({"permissions": ["mcp.tools"], "contributes": {"tools": [{"name": "t", "description": "d"}]}}),
     );
-    let agent = sim.host.connect(Peer::Owner, true);
+    let agent = sim.owner();
     let call = |sim: &mut Sim, bytes: usize| {
         sim.socket(agent, "tools/call", json!({"name": "probe__t", "arguments": {"a": "x".repeat(bytes - 8)}}))
     };

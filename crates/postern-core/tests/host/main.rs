@@ -5,6 +5,9 @@ mod inband;
 mod limits;
 mod permissions;
 mod prompts;
+mod transcripts;
+mod troubles;
+mod typing;
 mod workspace;
 
 use postern_trust::PaneId;

@@ -1,8 +1,8 @@
 use crate::SHELL;
-use postern_core::{CallerId, Command, Direction, METHODS, OwnerRequest, Peer, Verdict};
+use postern_core::{CallerId, Command, Direction, METHODS, OwnerRequest, Peer, SocketRole, Verdict};
 use postern_plugin::manifest::Manifest;
 use postern_plugin::registry::{Consent, PluginChange};
-use postern_testkit::sim::Sim;
+use postern_testkit::sim::{Sim, process};
 use postern_trust::{Answer, Capability, GrantChange, GrantKey, PaneId, ProcessId};
 use serde_json::{Value, json};
 
@@ -26,6 +26,7 @@ fn table() -> Vec<(&'static str, Option<&'static str>, Value)> {
         ("host/copy", Some("ui"), json!({"text": "t"})),
         ("host/revealPath", Some("workspace.read"), json!({"path": "/tmp"})),
         ("workspace/list", Some("workspace.read"), json!({})),
+        ("workspace/watch", Some("workspace.read"), json!({})),
         ("pane/read", Some("panes.read"), json!({"paneId": 2})),
         ("terminal/send", Some("terminal.write"), json!({"paneId": 2, "text": "t"})),
         ("pane/wait", Some("workspace.read"), json!({"paneId": 2, "status": "idle"})),
@@ -38,6 +39,19 @@ fn table() -> Vec<(&'static str, Option<&'static str>, Value)> {
         ("tools/call", Some("mcp.tools"), json!({"name": "none"})),
     ]
 }
+
+const ONLY_IN_A_HELLO: [&str; 10] = [
+    "screen.read",
+    "scrollback.read",
+    "shell.type",
+    "files.read",
+    "files.write",
+    "models.download",
+    "remote.read",
+    "agent.use",
+    "prefs.write",
+    "net.fetch",
+];
 
 /// The error that a permitted call still gets, by the method's own rule.
 fn own_error(method: &str, installed: bool) -> Value {
@@ -56,12 +70,12 @@ fn try_call(installed: bool, caps: &[&str], method: &str, params: &Value) -> Val
         let tools = json!({"tools": if caps.contains(&"mcp.tools") { json!([{"name": "t", "description": "d"}]) } else { json!([]) }});
         let plugin = sim.plugin("probe", json!({"permissions": caps, "contributes": tools}));
         let response = sim.call(plugin, method, params.clone());
-        sim.pass(100);
+        sim.pass(300);
         if response.is_null() { sim.response(plugin) } else { response }
     } else {
         let token = sim.token(SHELL, "probe", caps);
         let response = sim.inband(SHELL, &token, method, params.clone());
-        sim.pass(100);
+        sim.pass(300);
         if response == "" {
             postern_testkit::inband::payload(&postern_testkit::inband::bodies(&sim.typed(SHELL)))
         } else {
@@ -70,7 +84,7 @@ fn try_call(installed: bool, caps: &[&str], method: &str, params: &Value) -> Val
     };
     if response["error"]["code"] == -32001 {
         assert_eq!(
-            (sim.typed(agent).as_str(), sim.commands.len(), sim.host.dialogs().len()),
+            (sim.typed(agent).as_str(), sim.spawned.len(), sim.host.dialogs().len()),
             ("", 2, 0),
             "{method} acted"
         );
@@ -85,11 +99,7 @@ fn every_method_opens_with_its_permission_and_no_other() {
     assert_eq!(listed, METHODS.iter().map(|method| method.name).collect::<Vec<_>>(), "give each method a row here");
     for (method, needed, params) in table() {
         for installed in [true, false] {
-            let declarable = |name: &&str| {
-                !installed
-                    || !["screen.read", "scrollback.read", "shell.type", "files.read", "files.write", "models.download"]
-                        .contains(name)
-            };
+            let declarable = |name: &&str| !installed || !ONLY_IN_A_HELLO.contains(name);
             let free = needed.is_none() || installed && matches!(needed, Some("installed" | "ui" | "notify"));
             let opens = |name: &&str| Some(*name) == needed || method == "plugin/register" && *name == "mcp.tools";
             let others: Vec<&str> =
@@ -158,8 +168,8 @@ fn context_results_and_events_hold_only_what_was_granted() {
         let mut seen = vec![sim.call(plugin, "prompt/inject", json!({"text": "t", "target": "active"}))];
         seen.extend(["context/get", "workspace/list", "session/get"].map(|method| sim.call(plugin, method, json!({}))));
         sim.gesture("probe");
-        sim.host.open_link("postern://plugin/probe").unwrap();
-        sim.host.open_link("postern://open/probe").unwrap();
+        sim.link("postern://plugin/probe").unwrap();
+        sim.link("postern://open/probe").unwrap();
         seen.extend(sim.received(plugin));
         let all = json!(seen).to_string();
         for (secret, shown) in [
@@ -187,12 +197,14 @@ fn context_results_and_events_hold_only_what_was_granted() {
 fn delayed_work_checks_again() {
     let mut sim = Sim::default();
     let plugin = sim.plugin("probe", json!({"permissions": ["terminal.write", "workspace.read"]}));
+    sim.set_program(SHELL, "python3");
     assert_eq!(sim.call(plugin, "pane/wait", json!({"status": "idle"})), Value::Null);
     sim.call(plugin, "terminal/send", json!({"text": "ls", "submit": true}));
     let caps = [Capability::TerminalWrite, Capability::WorkspaceRead].into_iter().collect();
-    sim.host.change_plugin(PluginChange::SetRevoked { id: "probe".into(), caps }, |_, _| {});
+    sim.host.change_plugin(PluginChange::Revoke { id: "probe".into(), caps }, |_, _| {});
     sim.pass(1000);
     assert_eq!(sim.typed(SHELL), "ls");
+    assert_eq!(sim.response(plugin)["error"]["code"], -32001);
     sim.set_program(SHELL, "claude");
     assert_eq!(sim.response(plugin)["error"]["code"], -32001);
 }
@@ -243,21 +255,22 @@ fn opening_and_copying_act_at_once_only_within_ten_seconds_of_the_user() {
     }
 }
 
-fn guest(sim: &mut Sim, pane: Option<PaneId>, program: &str) -> CallerId {
-    sim.host
-        .connect(Peer::Guest { process: ProcessId { pid: 9, started: 9 }, pane, program: Some(program.into()) }, false)
+/// A command of a script's, in the first pane.
+fn guest(sim: &mut Sim) -> CallerId {
+    sim.guest(SHELL, process(9, "sh tool.sh"))
 }
 
 #[test]
 fn a_socket_caller_gets_one_popup_for_each_thing_that_it_needs() {
     let mut sim = Sim::default();
-    let first = guest(&mut sim, Some(SHELL), "/bin/bash");
+    let first = guest(&mut sim);
     assert_eq!(sim.socket(first, "pane/read", json!({})), Value::Null);
     sim.answer(Verdict::Answer(Answer::Once));
     assert_eq!(sim.response(first)["result"], json!({"text": ""}));
-    let again = guest(&mut sim, Some(SHELL), "/bin/bash");
+    let again = guest(&mut sim);
     assert!(sim.socket(again, "pane/read", json!({}))["result"].is_object());
-    let (other_program, no_pane) = (guest(&mut sim, Some(SHELL), "/bin/agent"), guest(&mut sim, None, "/bin/bash"));
+    let other_program = sim.guest(SHELL, process(10, "agent"));
+    let no_pane = sim.host.connect(Peer::Unplaced(ProcessId::default(), "in no pane"), SocketRole::Command);
     for (caller, method) in [(again, "terminal/send"), (other_program, "pane/read"), (no_pane, "pane/read")] {
         assert_eq!(sim.socket(caller, method, json!({"text": "x"})), Value::Null);
         sim.answer(Verdict::Refuse);
@@ -269,10 +282,8 @@ fn a_socket_caller_gets_one_popup_for_each_thing_that_it_needs() {
 fn an_owners_command_from_a_pane_waits_for_the_user() {
     let mut sim = Sim::default();
     sim.host.change_grants(GrantChange::Never(GrantKey::local("evil")), |_, _| {});
-    let (caller, lift) = (
-        guest(&mut sim, Some(SHELL), "/bin/bash"),
-        OwnerRequest::ChangeGrants(GrantChange::Revoke(GrantKey::local("evil"), None)),
-    );
+    let (caller, lift) =
+        (guest(&mut sim), OwnerRequest::ChangeGrants(GrantChange::Revoke(GrantKey::local("evil"), None)));
     for (verdict, left) in [(Verdict::Refuse, 1), (Verdict::Confirm, 0)] {
         assert_eq!(sim.socket(caller, "owner", json!(lift)), Value::Null);
         sim.answer(verdict);
@@ -338,7 +349,7 @@ fn a_link_from_a_pane_takes_the_screen_only_when_confirmed() {
     sim.plugin("probe", json!({}));
     sim.plugin("off", json!({}));
     sim.host.change_plugin(PluginChange::Enable { id: "off".into(), enabled: false }, |_, _| {});
-    let caller = guest(&mut sim, Some(SHELL), "/bin/bash");
+    let caller = guest(&mut sim);
     let is_confirmed = |sim: &mut Sim, route: &str| {
         let waits =
             sim.socket(caller, "owner", json!(OwnerRequest::Open { link: format!("postern://{route}") })).is_null();

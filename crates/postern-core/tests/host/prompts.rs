@@ -16,16 +16,24 @@ fn inject(sim: &mut Sim, plugin: CallerId, pane: PaneId, text: &str) -> Value {
     sim.call(plugin, "prompt/inject", json!({"text": text, "target": "pane", "paneId": pane}))
 }
 
+/// The response to a prompt, once it has had time to arrive.
+fn finished(sim: &mut Sim, plugin: CallerId, params: Value) -> Value {
+    let at_once = sim.call(plugin, "prompt/inject", params);
+    sim.pass(3000);
+    if at_once.is_null() { sim.response(plugin) } else { at_once }
+}
+
 #[test]
 fn prompts_arrive_whole_in_turn_and_are_submitted_once() {
     let (mut sim, plugin, agent) = with_agent();
-    let result = inject(&mut sim, plugin, agent, "one\r\ntwo\x1b[201~\x03\tthree")["result"].take();
-    assert_eq!(result, json!({"status": "sent", "paneId": 2, "submitted": true}));
+    inject(&mut sim, plugin, agent, "one\r\ntwo\x1b[201~\x03\tthree");
     inject(&mut sim, plugin, agent, "next");
     sim.pass(199);
     assert_eq!(sim.typed(agent), "\x1b[200~one\ntwo[201~\tthree\x1b[201~");
+    assert_eq!(sim.response(plugin), Value::Null, "nothing is said of Enter before it is pressed");
     sim.pass(1);
     assert_eq!(sim.typed(agent), "\r");
+    assert_eq!(sim.response(plugin)["result"], json!({"status": "sent", "paneId": 2, "submitted": true}));
     sim.pass(5000);
     assert_eq!(sim.typed(agent), "\x1b[200~next\x1b[201~\r");
 }
@@ -50,7 +58,7 @@ fn a_prompt_that_skipped_the_dialog_is_never_a_command() {
         let mut params = params;
         params["target"] = "newTab".into();
         sim.call(plugin, "prompt/inject", params);
-        assert_eq!(sim.commands.last().unwrap(), command);
+        assert_eq!(sim.last_command(), command);
     }
 }
 
@@ -58,13 +66,16 @@ fn a_prompt_that_skipped_the_dialog_is_never_a_command() {
 fn a_shell_never_gets_enter_whatever_it_prints() {
     let (mut sim, plugin, agent) = with_agent();
     inject(&mut sim, plugin, agent, "d");
+    sim.set_program(agent, "bash");
+    sim.pass(1000);
+    assert_eq!(sim.response(plugin)["result"]["submitted"], false, "the agent ended before the Enter");
     sim.system.borrow_mut().tty.line_mode = true;
     sim.output(SHELL, "\x1b[?2004h\x1b]7501;state=idle:app=claude-code\x07\x1b]0;✳ Claude Code\x07");
-    inject(&mut sim, plugin, SHELL, "a\nb\n");
-    sim.call(plugin, "prompt/inject", json!({"text": "c\n", "target": "newTab", "agent": "shell"}));
-    sim.set_program(agent, "bash");
-    sim.pass(10_000);
-    assert_eq!([SHELL, PaneId(3), agent].map(|pane| sim.typed(pane)), ["a b ", "c ", "\x1b[200~d\x1b[201~"]);
+    let two_lines = finished(&mut sim, plugin, json!({"text": "a\nb", "target": "pane", "paneId": 1}));
+    assert!(two_lines["error"]["message"].as_str().unwrap().contains("nothing was typed"), "{two_lines}");
+    let one_line = finished(&mut sim, plugin, json!({"text": "c", "target": "newTab", "agent": "shell"}));
+    assert_eq!(one_line["result"]["submitted"], false);
+    assert_eq!([SHELL, PaneId(3), agent].map(|pane| sim.typed(pane)), ["", "c", "\x1b[200~d\x1b[201~"]);
     sim.call(plugin, "terminal/send", json!({"paneId": 1, "text": "ls", "submit": true}));
     sim.pass(200);
     assert_eq!(sim.typed(SHELL), "ls\r", "terminal/send does");
@@ -102,10 +113,10 @@ fn send_to_does_nothing_until_send() {
     }
     sim.pass(10_000);
     sim.answer(Verdict::Refuse);
-    assert_eq!((sim.commands.len(), sim.typed(agent)), (2, String::new()));
+    assert_eq!((sim.spawned.len(), sim.typed(agent)), (2, String::new()));
     sim.answer(Verdict::Send { agent: Some(Agent::Codex), destination: Destination::NewWorkspace, submit: false });
     assert_eq!(
-        (sim.commands[2].join(" "), sim.host.front_workspace().unwrap().name.as_str()),
+        (sim.last_command().join(" "), sim.host.front_workspace().unwrap().name.as_str()),
         ("codex --no-daemon".into(), "T")
     );
     sim.output(PaneId(3), "\x1b]7501;state=blocked:kind=permission:id=startup/trust\x1b\\");
@@ -124,7 +135,7 @@ fn send_to_does_nothing_until_send() {
 fn targets_choose_their_pane_as_the_protocol_says() {
     let (mut sim, plugin, agent) = with_agent();
     let to = |sim: &mut Sim, target: &str| {
-        sim.call(plugin, "prompt/inject", json!({"text": "a b", "target": target, "workspaceId": 1, "paneId": 99}))
+        finished(sim, plugin, json!({"text": "a b", "target": target, "workspaceId": 1, "paneId": 99}))
     };
     assert_eq!(to(&mut sim, "workspace")["result"]["paneId"], 2);
     sim.output(agent, "\x1b]7501;state=working\x07");
@@ -156,14 +167,14 @@ fn a_prompt_over_60000_bytes_goes_by_file() {
 #[test]
 fn a_link_guards_its_plugin_for_a_minute_whatever_is_clicked_or_restarted() {
     let (mut sim, plugin, agent) = with_agent();
-    sim.host.open_link("agentty://plugin/probe/a%20b?x=1").unwrap();
+    sim.link("agentty://plugin/probe/a%20b?x=1").unwrap();
     let event = &sim.events(plugin, "url/open")[0];
     assert_eq!(
         json!([event["path"], event["query"], event["url"]]),
         json!(["a b", {"x": "1"}, "agentty://plugin/probe/a%20b?x=1"])
     );
     sim.host.restart_plugin("probe").unwrap();
-    sim.host.open_link("postern://open/probe").unwrap();
+    sim.link("postern://open/probe").unwrap();
     sim.host.panel_event(UiEvent { element: "b".into(), event: "click", ..UiEvent::default() });
     let plugin = sim.run_of("probe");
     sim.pass(59_999);
@@ -174,16 +185,17 @@ fn a_link_guards_its_plugin_for_a_minute_whatever_is_clicked_or_restarted() {
         let params = json!({"text": "x", "target": target, "paneId": 2, "workspaceId": 1});
         assert_eq!(sim.call(plugin, "prompt/inject", params)["result"], json!({"status": "asked"}));
     }
-    assert_eq!((sim.typed(agent).as_str(), sim.commands.len()), ("", 2));
+    assert_eq!((sim.typed(agent).as_str(), sim.spawned.len()), ("", 2));
     sim.pass(1);
-    assert_eq!(inject(&mut sim, plugin, agent, "x")["result"]["status"], "sent");
+    let params = json!({"text": "x", "target": "pane", "paneId": agent});
+    assert_eq!(finished(&mut sim, plugin, params)["result"]["status"], "sent");
 }
 
 #[test]
 fn a_prompt_link_always_asks_and_does_not_submit() {
     let mut sim = Sim::default();
-    assert!(sim.host.open_link("postern://prompt?text=+").is_err());
-    sim.host.open_link("postern://prompt?text=hi&file=/n.md&cwd=relative&agent=codex").unwrap();
+    assert!(sim.link("postern://prompt?text=+").is_err());
+    sim.link("postern://prompt?text=hi&file=/n.md&cwd=relative&agent=codex").unwrap();
     sim.settle();
     let Question::SendTo { prompt, .. } = &sim.host.dialogs()[0].question else { panic!() };
     assert_eq!(
@@ -233,7 +245,8 @@ fn commands_sent_one_after_another_all_run() {
 fn a_confined_plugin_starts_nothing_unasked_in_a_folder_that_it_can_write() {
     let (mut sim, plugin, _) = with_agent();
     let status = |cwd| {
-        sim.call(plugin, "prompt/inject", json!({"text": "x", "target": "newTab", "agent": "shell", "cwd": cwd}))["result"]["status"].take()
+        let params = json!({"text": "x", "target": "newTab", "agent": "shell", "cwd": cwd});
+        finished(&mut sim, plugin, params)["result"]["status"].take()
     };
     assert_eq!(["/data/repository", "/srv"].map(status), ["asked", "sent"]);
     let files = json!({"text": "x", "target": "active", "tools": "files", "cwd": "/data"});
@@ -265,7 +278,7 @@ fn a_prompt_waits_for_an_agent_that_is_still_starting() {
 #[test]
 fn a_links_long_title_is_cut_before_it_is_shown_or_sent() {
     let (mut sim, _, agent) = with_agent();
-    sim.host.open_link(&format!("postern://prompt?text={0}&title={0}", "a".repeat(60_001))).unwrap();
+    sim.link(&format!("postern://prompt?text={0}&title={0}", "a".repeat(60_001))).unwrap();
     sim.answer(Verdict::Send { agent: Some(Agent::Claude), destination: Destination::Pane(agent), submit: false });
     assert!(sim.typed(agent).starts_with(&format!("\x1b[200~{}: the full request", "a".repeat(200))));
 }
@@ -296,13 +309,17 @@ fn a_prompt_is_refused_at_a_menu_and_is_not_submitted_with_a_draft() {
         let mut typed_at = |screen: &str, prompt: Option<&str>| {
             sim.output(agent, &format!("\x1b[m\x1b[?25h\x1b[H\x1b[J{screen}"));
             sim.pass(300);
-            prompt.map(|text| inject(&mut sim, plugin, agent, text));
-            sim.pass(3000);
-            sim.typed(agent).replace("\x1b[200~", "").replace("\x1b[201~", "")
+            let params = prompt.map(|text| json!({"text": text, "target": "pane", "paneId": agent}));
+            let mut response = params.map(|params| finished(&mut sim, plugin, params)).unwrap_or_default();
+            json!([
+                sim.typed(agent).replace("\x1b[200~", "").replace("\x1b[201~", ""),
+                response["result"]["submitted"].take()
+            ])
         };
-        assert_eq!(typed_at(empty, Some("one")), "one\r");
-        assert_eq!([typed_at(draft, Some("two")), typed_at(shell_mode, Some("three"))], ["two", "three"]);
-        assert_eq!(typed_at(menu, None), "");
+        assert_eq!(typed_at(empty, Some("one")), json!(["one\r", true]));
+        assert_eq!(typed_at(draft, Some("two")), json!(["two", false]));
+        assert_eq!(typed_at(shell_mode, Some("three")), json!(["three", false]));
+        assert_eq!(typed_at(menu, None), json!(["", null]));
         assert_eq!(inject(&mut sim, plugin, agent, "four")["error"]["code"], -32002);
         assert_eq!(sim.host.notices().count(), 2);
     }

@@ -60,7 +60,7 @@ proptest! {
         next.host.restore(&serde_json::from_value(serde_json::json!(sim.layout)).unwrap());
         next.pass(1000);
         prop_assert_eq!(&next.layout, &sim.layout);
-        prop_assert!(next.commands.iter().all(Vec::is_empty));
+        prop_assert!(next.spawned.iter().all(|spawn| spawn.command.is_empty()));
     }
 }
 

@@ -1,5 +1,6 @@
 //! Starting, watching and ending processes.
 
+use super::descriptors::{self, Close};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{self, Pid, Resource, Rlimit, Signal, WaitOptions};
 use std::io::{self, Read};
@@ -55,22 +56,23 @@ pub fn release_memory() {
 
 /// The program starts in a session of its own, with default signals and no descriptor but the standard three.
 pub fn start_clean(command: &mut Command) {
-    let limit = INHERITED_FILE_LIMIT.get().copied();
     // SAFETY: the closure makes only system calls that are safe after a fork, and allocates nothing.
     unsafe {
-        command.pre_exec(move || {
-            process::setsid()?;
-            for signal in
-                [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU]
-            {
-                libc::signal(signal, libc::SIG_DFL);
-            }
-            if libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) != 0 {
-                return Err(io::Error::last_os_error());
-            }
-            limit.map_or(Ok(()), |limit| Ok(process::setrlimit(Resource::Nofile, limit)?))
+        command.pre_exec(|| {
+            descriptors::close_from(3, Close::OnExec)?;
+            leave_our_state()
         })
     };
+}
+
+/// In a child that is about to exec: a session of its own, and none of our signal settings or limits.
+pub(crate) fn leave_our_state() -> io::Result<()> {
+    process::setsid()?;
+    crate::signals::reset_all();
+    if let Some(limit) = INHERITED_FILE_LIMIT.get() {
+        process::setrlimit(Resource::Nofile, *limit)?;
+    }
+    Ok(())
 }
 
 /// The program is killed when the thread that started it ends, however that happens.
@@ -91,6 +93,11 @@ pub fn end_group(group: i32, force: bool) {
     if let Some(group) = Pid::from_raw(group).filter(|group| !group.is_init()) {
         let _ = process::kill_process_group(group, if force { Signal::KILL } else { Signal::TERM });
     }
+}
+
+/// For a child of ours that has not been reaped, so that its number is still its own.
+pub fn kill(pid: i32) {
+    crate::signals::send(pid, libc::SIGKILL);
 }
 
 /// Kills our adopted children that carry this entry in their environment, with their groups: those that a plugin

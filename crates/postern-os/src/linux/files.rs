@@ -6,8 +6,9 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io;
 use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard};
 
 /// Opens a regular file in a folder that someone else writes to. No symlink leads out of the folder, and a pipe or
 /// device in the file's place cannot block us.
@@ -34,20 +35,47 @@ pub fn exchange(a: &Path, b: &Path) -> io::Result<()> {
     }
 }
 
-/// Becomes readable when something in a watched folder is written, added or removed.
+/// Makes this the only process with a lock on the file, until it closes the file or ends. Returns false if another
+/// has one.
+pub fn try_lock_alone(file: &File) -> io::Result<bool> {
+    match rustix::fs::fcntl_lock(file, rustix::fs::FlockOperation::NonBlockingLockExclusive) {
+        Ok(()) => Ok(true),
+        Err(rustix::io::Errno::AGAIN | rustix::io::Errno::ACCESS) => Ok(false),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// The other process that holds such a lock, which is 0 if it is in a PID namespace that we cannot see.
+pub fn lock_holder(file: &File) -> Option<i32> {
+    // SAFETY: all zeroes is a valid `flock` for the whole file, and the call writes only there.
+    unsafe {
+        let mut lock: libc::flock = std::mem::zeroed();
+        lock.l_type = libc::F_WRLCK as _;
+        let asked = libc::fcntl(file.as_raw_fd(), libc::F_GETLK, &mut lock) == 0;
+        (asked && lock.l_type != libc::F_UNLCK as libc::c_short).then_some(lock.l_pid)
+    }
+}
+
+/// Becomes readable when something in a watched folder is written, added or removed. Threads may share it.
 pub struct Watcher {
     inotify: OwnedFd,
-    folders: HashMap<i32, PathBuf>,
+    folders: Mutex<HashMap<i32, PathBuf>>,
 }
 
 impl Watcher {
     pub fn new() -> io::Result<Self> {
-        Ok(Self { inotify: inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?, folders: HashMap::new() })
+        Ok(Self { inotify: inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?, folders: Mutex::default() })
     }
 
-    pub fn watch(&mut self, folder: &Path) -> io::Result<()> {
+    fn folders(&self) -> MutexGuard<'_, HashMap<i32, PathBuf>> {
+        self.folders.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+    }
+
+    /// This looks the path up, and so may block.
+    pub fn watch(&self, folder: &Path) -> io::Result<()> {
         let changes = WatchFlags::CLOSE_WRITE | WatchFlags::MOVE | WatchFlags::CREATE | WatchFlags::DELETE;
-        self.folders.insert(inotify::add_watch(&self.inotify, folder, changes)?, folder.into());
+        let watch = inotify::add_watch(&self.inotify, folder, changes | WatchFlags::MOVE_SELF)?;
+        self.folders().insert(watch, folder.into());
         Ok(())
     }
 
@@ -58,8 +86,8 @@ impl Watcher {
         let mut complete = true;
         while let Ok(event) = events.next() {
             complete &= !event.events().contains(inotify::ReadFlags::QUEUE_OVERFLOW);
-            let name = event.file_name().map(|name| name.to_string_lossy());
-            paths.extend(self.folders.get(&event.wd()).zip(name).map(|(folder, name)| folder.join(&*name)));
+            let name = event.file_name().map(|name| name.to_string_lossy()).unwrap_or_default();
+            paths.extend(self.folders().get(&event.wd()).map(|folder| folder.join(&*name)));
         }
         complete.then_some(paths)
     }

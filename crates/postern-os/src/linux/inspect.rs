@@ -4,6 +4,7 @@ use postern_trust::{Process, ProcessId, Stdio};
 use std::ffi::OsString;
 use std::fs;
 use std::io::{self, ErrorKind, Read};
+use std::net::{IpAddr, SocketAddr};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -11,8 +12,9 @@ use std::sync::LazyLock;
 
 /// How much of a command line is kept.
 const ARGUMENT_BYTES: u64 = 16 << 10;
-const ANCESTOR_LIMIT: usize = 1000;
+/// Bits of the kernel's flags for a process.
 const EXITING: u64 = 0x4;
+const FORKED_WITHOUT_EXEC: u64 = 0x40;
 
 /// The fields of `/proc/PID/stat` that change only when the process becomes another program or joins another group.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,6 +26,7 @@ pub(crate) struct Stat {
     pub session: i32,
     /// Where its environment ends, which every exec moves.
     image: u64,
+    forked: bool,
 }
 
 impl Stat {
@@ -44,7 +47,8 @@ impl Stat {
         let (flags, threads, started, image) = (skip(2)?, skip(10)?, skip(1)?, skip(28)?);
         let (id, name) = (ProcessId { pid: pid.parse().ok()?, started }, head.split_once('(')?.1.to_owned());
         // A process lives on in its other threads after its first has exited.
-        (flags & EXITING == 0 || threads > 1).then_some(Self { id, name, parent, group, session, image })
+        let forked = flags & FORKED_WITHOUT_EXEC != 0;
+        (flags & EXITING == 0 || threads > 1).then_some(Self { id, name, parent, group, session, image, forked })
     }
 
     /// `tty` is the path of the pane's terminal. `None` if the process ends meanwhile.
@@ -66,7 +70,7 @@ impl Stat {
                 None => path,
             });
         let args = strings(self.id.pid, "cmdline", ARGUMENT_BYTES).unwrap_or_default();
-        let process = Process {
+        let mut process = Process {
             id: self.id,
             parent: self.parent,
             group: self.group,
@@ -76,8 +80,13 @@ impl Stat {
             input: stream("fd/0"),
             output: stream("fd/1"),
             foreign: namespaces(&self.id.pid.to_string()).is_some_and(|theirs| Some(theirs) != *OUR_NAMESPACES),
+            forked: self.forked,
+            launched_as: None,
             executable,
         };
+        if process.is_shell() || process.is_postern() {
+            process.launched_as = variable(self.id.pid, "_").map(|path| path.to_string_lossy().into_owned());
+        }
         // One that is ending looks like this too.
         let odd = process.executable.is_none()
             || process.foreign
@@ -110,7 +119,7 @@ fn namespaces(process: &str) -> Option<[PathBuf; 2]> {
     Some([namespace("mnt")?, namespace("user").unwrap_or_default()])
 }
 
-fn strings(pid: i32, file: &str, limit: u64) -> Option<Vec<OsString>> {
+pub(super) fn strings(pid: i32, file: &str, limit: u64) -> Option<Vec<OsString>> {
     let mut bytes = Vec::with_capacity(1024);
     fs::File::open(format!("/proc/{pid}/{file}")).ok()?.take(limit).read_to_end(&mut bytes).ok()?;
     Some(
@@ -123,7 +132,8 @@ fn strings(pid: i32, file: &str, limit: u64) -> Option<Vec<OsString>> {
     )
 }
 
-fn environment(pid: i32) -> Option<Vec<(OsString, OsString)>> {
+/// The environment that the process started with.
+pub fn environment(pid: i32) -> Option<Vec<(OsString, OsString)>> {
     let split = |entry: OsString| {
         let mut name = entry.into_vec();
         let value = name.split_off(name.iter().position(|byte| *byte == b'=')?)[1..].to_vec();
@@ -204,41 +214,39 @@ pub(crate) fn is_our_equal(process: ProcessId, program: &Path) -> bool {
         && Stat::of(process.pid).is_some_and(|stat| stat.id == process)
 }
 
-pub enum Lineage {
-    /// It does not descend from this process.
-    Outside(ProcessId),
-    /// The process, then its ancestors up to one of our children, whose session is `session`.
-    Descendant {
-        family: Vec<Process>,
-        session: i32,
-    },
-    Unknown,
+/// Whether the process has been stopped, by a signal or a debugger.
+pub fn is_stopped(pid: i32) -> bool {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
+    stat.rsplit_once(") ").is_some_and(|(_, fields)| fields.starts_with(['T', 't']))
 }
 
-/// Follows a process's parents. Any doubt, as when one of them ends meanwhile, gives [`Lineage::Unknown`].
-pub fn lineage(pid: i32) -> Lineage {
-    static STARTED: LazyLock<u64> =
-        LazyLock::new(|| Stat::of(std::process::id() as i32).map_or(0, |stat| stat.id.started));
-    let mut chain: Vec<Stat> = Stat::of(pid).into_iter().collect();
-    while let Some(last) = chain.last().filter(|_| chain.len() < ANCESTOR_LIMIT) {
-        if last.parent == std::process::id() as i32 {
-            let family: Option<Vec<Process>> = chain.iter().map(|stat| stat.describe("")).collect();
-            return family.map_or(Lineage::Unknown, |family| Lineage::Descendant { family, session: last.session });
-        }
-        if last.parent <= 1 || last.id.started < *STARTED {
-            return Lineage::Outside(chain[0].id);
-        }
-        match Stat::of(last.parent).filter(|parent| parent.id.started <= last.id.started) {
-            Some(parent) => chain.push(parent),
-            // `/proc` may hide other users' processes, such as the sshd above a login.
-            None if is_another_users(last.parent) => return Lineage::Outside(chain[0].id),
-            None => break,
+/// The far ends of the process's TCP connections.
+pub(crate) fn tcp_peers(pid: i32) -> Vec<SocketAddr> {
+    const ESTABLISHED: &str = "01";
+    let own = open_files(pid);
+    let mut peers = Vec::new();
+    for table in ["tcp", "tcp6"] {
+        for line in fs::read_to_string(format!("/proc/{pid}/net/{table}")).unwrap_or_default().lines() {
+            if let [_, _, peer, ESTABLISHED, _, _, _, _, _, inode, ..] = line.split_whitespace().collect::<Vec<_>>()[..]
+                && own.contains(&format!("socket:[{inode}]").into())
+            {
+                peers.extend(socket_address(peer));
+            }
         }
     }
-    Lineage::Unknown
+    peers
 }
 
-fn is_another_users(pid: i32) -> bool {
-    rustix::process::Pid::from_raw(pid)
-        .is_some_and(|pid| rustix::process::test_kill_process(pid) == Err(rustix::io::Errno::PERM))
+/// The kernel prints an address as 32-bit words in the processor's own byte order.
+fn socket_address(text: &str) -> Option<SocketAddr> {
+    let (words, port) = text.split_once(':')?;
+    let mut bytes = Vec::new();
+    for start in (0..words.len()).step_by(8) {
+        bytes.extend(u32::from_str_radix(words.get(start..start + 8)?, 16).ok()?.to_ne_bytes());
+    }
+    let address = match <[u8; 4]>::try_from(&bytes[..]) {
+        Ok(v4) => IpAddr::from(v4),
+        Err(_) => IpAddr::from(<[u8; 16]>::try_from(bytes).ok()?),
+    };
+    Some(SocketAddr::new(address, u16::from_str_radix(port, 16).ok()?))
 }

@@ -1,4 +1,6 @@
+pub mod ancestry;
 pub mod children;
+pub mod descriptors;
 pub mod files;
 pub mod inspect;
 pub mod pane_tree;

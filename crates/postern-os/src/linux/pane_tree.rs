@@ -3,9 +3,10 @@
 //! Every in-band call asks for them, so they are kept. They cannot have changed while the foreground group is the
 //! same, nothing on the machine has forked, and none of them has ended or become another program.
 
+use super::descriptors::{self, Room};
 use super::inspect::{self, Stat};
 use crate::pty::Pty;
-use postern_trust::{PaneProcesses, Stdio};
+use postern_trust::{PaneProcesses, Stdio, names_relay};
 use std::fs::File;
 use std::rc::Rc;
 use std::sync::LazyLock;
@@ -46,7 +47,10 @@ impl PaneTree {
             self.scan(pty, is_own_child);
             // A process has its number a moment before it is listed, so only a second scan with that number is kept.
             let keep = no_fork && self.processes.complete && self.stats.len() <= WATCH_LIMIT;
-            let open = |stat: &Stat| File::open(format!("/proc/{}/stat", stat.id.pid)).ok();
+            let open = |stat: &Stat| {
+                let file = File::open(format!("/proc/{}/stat", stat.id.pid)).ok()?;
+                (descriptors::room_at(&file) == Room::Plenty).then_some(file)
+            };
             self.files = keep.then(|| self.stats.iter().map(open).collect()).flatten();
         }
         self.processes.clone()
@@ -56,7 +60,11 @@ impl PaneTree {
         let adopted = inspect::children(std::process::id() as i32);
         let mut complete = adopted.is_ok() && self.group.is_some();
         let orphans = adopted.unwrap_or_default().into_iter().filter(|pid| *pid != pty.pid && !is_own_child(*pid));
-        let orphans = orphans.filter_map(Stat::of).filter(|stat| stat.session == pty.pid);
+        // `ssh -f` leaves the session, and still prints to its terminal.
+        let is_detached_relay = |stat: &Stat| {
+            names_relay(&stat.name) && stat.describe(&pty.name).is_some_and(|relay| relay.output == Stdio::PaneTty)
+        };
+        let orphans = orphans.filter_map(Stat::of).filter(|stat| stat.session == pty.pid || is_detached_relay(stat));
         let mut found: Vec<Stat> = Stat::of(pty.pid).into_iter().chain(orphans).collect();
         let mut next = 0;
         while next < found.len() && found.len() < PROCESS_LIMIT {
@@ -76,7 +84,7 @@ impl PaneTree {
             found.into_iter().filter_map(|stat| describe(&stat).map(|process| (stat, process))).unzip();
         // Between a job's end and the shell taking the terminal back, the foreground group is empty.
         let group = self.group.filter(|group| all.iter().any(|process| process.group == *group));
-        let processes = PaneProcesses { foreground_group: group.unwrap_or(pty.pid), all, complete };
+        let processes = PaneProcesses { root: pty.pid, foreground_group: group.unwrap_or(pty.pid), all, complete };
         self.stats = stats;
         if processes != *self.processes {
             self.processes = Rc::new(processes);

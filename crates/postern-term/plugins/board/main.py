@@ -6,11 +6,10 @@ import os
 import re
 from typing import Any
 
-from postern_plugin import HostError, after, call, on, run
+from postern_plugin import HostError, call, on, run
 
 Json = dict[str, Any]
 
-REFRESH_MS = 1000
 PREVIEW_CHARS = 1200
 AGENTS_SHOWN = 200
 TONES = {"working": "info", "finished": "success", "permission": "warning", "question": "warning"}
@@ -20,31 +19,36 @@ TOOL_CALL = re.compile(r"^\[tool: .*\]$\n?", re.MULTILINE)
 
 class Board:
     def __init__(self) -> None:
-        self.is_open = False
-        self.is_ticking = False
+        self.agents: list[Json] = []
         self.chosen: int | None = None
+        #: The chosen agent's last answer, and the pane, session and status for which it was read.
+        self.answer = ""
+        self.answer_is_for: tuple[int, str | None, str] | None = None
         self.tree: Json = {}
 
 
 board = Board()
 
 
-def agents() -> list[Json]:
-    panes = [{**pane, "workspace": space["name"]} for space in call("workspace/list") for pane in space["panes"]]
-    return [pane for pane in panes if pane["kind"] != "shell"][:AGENTS_SHOWN]
-
-
 def name(pane: Json) -> str:
     return f"{pane['tool']} in {os.path.basename(pane['cwd']) or '/'} (pane {pane['id']})"
 
 
-def last_answer(pane: Json) -> str:
+def read_last_answer(pane: Json) -> str:
     try:
         turns = call("session/get", paneId=pane["id"], maxTurns=4)["turns"]
     except HostError:
         return ""
     answers = (TOOL_CALL.sub("", turn["text"]).strip() for turn in reversed(turns) if turn["role"] == "assistant")
     return next((answer for answer in answers if answer), "")
+
+
+def last_answer(pane: Json) -> str:
+    """It is read again only when the agent has moved on."""
+    state = (pane["id"], pane.get("sessionId"), pane["status"])
+    if state != board.answer_is_for:
+        board.answer, board.answer_is_for = read_last_answer(pane), state
+    return board.answer
 
 
 def item(pane: Json) -> Json:
@@ -74,7 +78,7 @@ def handover(source: Json, panes: list[Json]) -> Json:
 
 
 def draw() -> None:
-    panes = agents()
+    panes = board.agents
     empty = "No agent is running. Start claude or codex in any pane."
     children = [{"type": "list", "id": "agents", "items": [item(pane) for pane in panes], "empty": empty}]
     children += [handover(pane, panes) for pane in panes if pane["id"] == board.chosen]
@@ -84,24 +88,23 @@ def draw() -> None:
         call("ui/setPanel", tree=tree)
 
 
-def tick() -> None:
-    """Refreshes while the panel is open. A closed board costs nothing."""
-    board.is_ticking = board.is_open
-    if board.is_open:
-        after(REFRESH_MS, tick)
-        draw()
-
-
 @on("panel/open")
 def opened(_: Json) -> None:
-    board.is_open = True
-    if not board.is_ticking:
-        tick()
+    call("workspace/watch")
 
 
 @on("panel/close")
 def closed(_: Json) -> None:
-    board.is_open = False
+    """A closed board costs nothing."""
+    board.answer_is_for = None
+    call("workspace/watch", stop=True)
+
+
+@on("workspace/changed")
+def changed(event: Json) -> None:
+    panes = [{**pane, "workspace": space["name"]} for space in event["workspaces"] for pane in space["panes"]]
+    board.agents = [pane for pane in panes if pane["kind"] != "shell"][:AGENTS_SHOWN]
+    draw()
 
 
 @on("ui/event", "agents")
@@ -113,8 +116,8 @@ def choose(event: Json) -> None:
 @on("ui/event", "hand")
 def hand_over(event: Json) -> None:
     """An agent's answer is outside input, so it goes through Send to…, with the chosen pane offered first."""
-    for source in [pane for pane in agents() if pane["id"] == board.chosen]:
-        text = f"Another agent ({name(source)}) wrote:\n\n{last_answer(source)}"
+    for source in [pane for pane in board.agents if pane["id"] == board.chosen]:
+        text = f"Another agent ({name(source)}) wrote:\n\n{read_last_answer(source)}"
         pane = None if event["value"] == "new" else int(event["value"])
         call("prompt/inject", text=text, title="Handover", target="ask", paneId=pane, cwd=source["cwd"])
 

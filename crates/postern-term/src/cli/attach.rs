@@ -24,7 +24,7 @@ pub fn attach(paths: &Paths, workspace: Option<String>, command: Vec<String>) ->
     let variable = |name: &str| std::env::var(name).ok();
     let role = Role::Attach(Attach {
         workspace,
-        command: super::on_our_path(&command),
+        command: command.clone(),
         folder: super::here(),
         term: variable("TERM").unwrap_or_default(),
         colorterm: variable("COLORTERM").unwrap_or_default(),

@@ -8,7 +8,9 @@ use crate::wire::Role;
 use anyhow::{Result, ensure};
 use postern_os::{children, inspect, sandbox, user};
 use postern_ui::Features;
+use std::collections::BTreeMap;
 use std::io::IsTerminal;
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
@@ -101,6 +103,37 @@ fn runtimes() -> Finding {
     }
 }
 
+/// The last value that logind's files give a setting. Files in the `.d` folders come last, in the order of their names.
+fn logind_setting(name: &str) -> Option<String> {
+    let roots = ["/usr/lib", "/usr/local/lib", "/run", "/etc"].map(|root| Path::new(root).join("systemd"));
+    let main = roots.iter().map(|root| root.join("logind.conf")).rfind(|file| file.exists());
+    let entries = roots.iter().flat_map(|root| root.join("logind.conf.d").read_dir().into_iter().flatten().flatten());
+    let mut additions: BTreeMap<_, _> = entries.map(|entry| (entry.file_name(), entry.path())).collect();
+    additions.retain(|_, file| file.extension().is_some_and(|kind| kind == "conf"));
+    let mut value = None;
+    for file in main.into_iter().chain(additions.into_values()) {
+        for line in std::fs::read_to_string(file).unwrap_or_default().lines() {
+            if let Some((key, set)) = line.split_once('=')
+                && key.trim() == name
+            {
+                value = Some(set.trim().to_lowercase());
+            }
+        }
+    }
+    value
+}
+
+fn logout() -> Finding {
+    match logind_setting("KillUserProcesses").as_deref() {
+        Some("yes" | "y" | "true" | "t" | "on" | "1") => Note(
+            "logind has KillUserProcesses=yes, so logging out may end the server and its panes. Run \
+             `loginctl enable-linger` once, and start it with `systemd-run --user --scope postern`"
+                .into(),
+        ),
+        _ => Fine("logind's files do not turn KillUserProcesses on".into()),
+    }
+}
+
 fn plugins(paths: &Paths) -> Result<String> {
     let plugins = store::plugins::change(paths, None)?;
     let broken: Vec<String> = plugins
@@ -123,9 +156,10 @@ pub fn run(paths: &Paths) -> Result<()> {
         ("ssh", ssh()),
         ("tmux", tmux()),
         ("runtimes", runtimes()),
+        ("logout", logout()),
         ("server", explained(server).into()),
         ("config", explained(store::config(paths).map(|_| paths.config_file().display().to_string())).into()),
-        ("grants", explained(store::grants(paths, None).map(|saved| format!("{} saved", saved.grants.len()))).into()),
+        ("grants", explained(store::grants(paths, &[]).map(|saved| format!("{} saved", saved.grants.len()))).into()),
         ("plugins", explained(plugins(paths)).into()),
         ("layout", explained(layout.map(|_| paths.layout_file().display().to_string())).into()),
     ];

@@ -7,7 +7,7 @@ use crate::wire::Role;
 use anyhow::{Result, ensure};
 use clap::Subcommand;
 use postern_core::{AuditRecord, OwnerRequest};
-use postern_trust::{Caps, GrantChange, GrantKey, SavedGrant, is_valid_name};
+use postern_trust::{Allowance, Caps, GrantChange, GrantKey, SavedGrant, SavedGrants, is_valid_name};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
@@ -40,15 +40,31 @@ fn parse_key(text: &str) -> Result<GrantKey, String> {
     if is_valid_name(text) { Ok(GrantKey::local(text)) } else { GrantKey::try_from(text.to_owned()) }
 }
 
-fn list(paths: &Paths, server: Option<&mut Connection>) -> Result<Vec<Value>> {
+/// What is on disk, with the changes that the server has not managed to save yet.
+fn saved(paths: &Paths, server: Option<&mut Connection>) -> Result<SavedGrants> {
+    let unsaved = server.map(|server| server.owner(OwnerRequest::Unsaved)).transpose()?.unwrap_or_default();
+    let mut grants = store::grants(paths, &[])?;
+    for change in Option::<Vec<GrantChange>>::deserialize(&unsaved["grants"])?.unwrap_or_default() {
+        grants.apply(&change);
+    }
+    Ok(grants)
+}
+
+fn list(paths: &Paths, mut server: Option<&mut Connection>) -> Result<Vec<Value>> {
     let mut rows = Vec::new();
-    for (key, grant) in store::grants(paths, None)?.grants {
+    for (key, grant) in saved(paths, server.as_deref_mut())?.grants {
         match grant {
             SavedGrant::Never => rows.push(json!({"key": key, "decision": "never", "caps": []})),
-            SavedGrant::Always(all) => rows.extend(
-                all.iter()
-                    .map(|one| json!({"key": key, "decision": "always", "caps": one.caps, "program": one.program})),
-            ),
+            SavedGrant::Always(allowances) => {
+                for Allowance { program, host_keys, caps } in allowances {
+                    let program = program.map(|program| program.to_string());
+                    let mut row = json!({"key": key, "decision": "always", "caps": caps, "program": program});
+                    if !host_keys.is_empty() {
+                        row["hostKeys"] = host_keys.into();
+                    }
+                    rows.push(row);
+                }
+            }
         }
     }
     let live = server.map(|server| server.owner(OwnerRequest::LiveGrants)).transpose()?.unwrap_or_default();
@@ -92,7 +108,9 @@ impl GrantsCommand {
             Self::Revoke { key: (mut key, is_bare), capabilities } => {
                 // With a damaged file there is no list, but the tabs' grants must still go.
                 let caps = Caps::try_from(capabilities).map_err(anyhow::Error::msg)?;
-                if let Ok(mut rows) = list(paths, server.as_mut()) {
+                // The user would be asked about the list too, for a guest that is in no pane.
+                let may_list = paths.is_in_pane() || !server.as_ref().is_some_and(|server| server.is_guest);
+                if may_list && let Ok(mut rows) = list(paths, server.as_mut()) {
                     if is_bare {
                         key = key_with_name(key, &rows)?;
                     }
@@ -112,15 +130,20 @@ impl GrantsCommand {
         match server {
             Some(mut server) => server.owner(OwnerRequest::ChangeGrants(change)).map(drop),
             None => {
-                store::grants(paths, Some(&change)).and_then(|_| record(paths, AuditRecord::of_grant_change(&change)))
+                let change_record = AuditRecord::of_grant_change(&change, &store::grants(paths, &[])?);
+                store::grants(paths, &[change])?;
+                record(paths, change_record);
+                Ok(())
             }
         }
     }
 }
 
-/// For a change made with no server running.
-pub fn record(paths: &Paths, record: AuditRecord) -> Result<()> {
-    store::audit::append(paths, &[store::audit::Line::new(record, 1)])
+/// For a change made with no server running, which stands whether or not it can be recorded.
+pub fn record(paths: &Paths, record: AuditRecord) {
+    if let Err(error) = store::audit::append(paths, &[store::audit::Line::new(record, 1)]) {
+        eprintln!("postern: the change is saved, but {}", postern_trust::visible(&format!("{error:#}")));
+    }
 }
 
 pub fn audit(paths: &Paths, json: bool) -> Result<()> {

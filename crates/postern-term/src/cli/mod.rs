@@ -18,7 +18,8 @@ use crate::paths::Paths;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use postern_core::OwnerRequest;
-use std::path::PathBuf;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 /// A terminal multiplexer in which a program becomes a plugin only by your leave.
 ///
@@ -40,19 +41,22 @@ struct Cli {
 enum Command {
     /// End the server and every program in it; the layout comes back at the next start
     Stop,
+    /// Show another workspace
+    #[command(subcommand)]
+    Workspace(WorkspaceCommand),
     /// Open, rename and list tabs
     #[command(subcommand)]
     Tab(panes::TabCommand),
     /// List, read, type in, wait for, split, focus and close panes
     #[command(subcommand)]
     Pane(panes::PaneCommand),
-    /// Ask the user, through the terminal, to grant capabilities to a name; exits 0 if they do
+    /// Ask the user to grant capabilities to a name; exits 0 if they do
     Ask {
         name: String,
         #[arg(value_name = "CAP")]
         capabilities: Vec<String>,
     },
-    /// Make one call through the terminal, asking for what it needs, and print the result, if it has one
+    /// Make one call, from a pane or over ssh, asking for what it needs, and print the result, if it has one
     Call {
         method: String,
         /// The parameters, as a JSON object
@@ -97,8 +101,14 @@ enum Command {
     Server,
 }
 
+#[derive(Subcommand)]
+enum WorkspaceCommand {
+    /// Move the client that was used last to this workspace
+    Switch { name: String },
+}
+
 /// What a tmux user's fingers type, and what does the same.
-const FROM_TMUX: [(&str, &str); 13] = [
+const FROM_TMUX: [(&str, &str); 14] = [
     ("a at attach attach-session new new-session", "postern [--workspace NAME]"),
     ("ls list-sessions lsw list-windows", "postern tab list"),
     ("lsp list-panes", "postern pane list"),
@@ -108,7 +118,8 @@ const FROM_TMUX: [(&str, &str); 13] = [
     ("capturep capture-pane", "postern pane read"),
     ("wait wait-for", "postern pane wait"),
     ("killp kill-pane killw kill-window", "postern pane close"),
-    ("selectp select-pane selectw select-window switchc switch-client", "postern pane focus"),
+    ("selectp select-pane selectw select-window", "postern pane focus"),
+    ("switchc switch-client", "postern workspace switch"),
     ("renamew rename-window", "postern tab rename"),
     ("detach detach-client", "Ctrl-b d"),
     ("kill-server", "postern stop"),
@@ -122,12 +133,15 @@ pub fn run() -> Result<()> {
     let (cli, paths) = (Cli::parse(), Paths::find()?);
     let Some(command) = cli.command else { return attach::attach(&paths, cli.workspace, cli.program) };
     match command {
-        Command::Stop => stop(&paths),
+        Command::Stop => Connection::stop_server(&paths),
+        Command::Workspace(WorkspaceCommand::Switch { name }) => {
+            Connection::to_running(&paths)?.owner(OwnerRequest::SwitchWorkspace(name)).map(drop)
+        }
         Command::Tab(command) => command.run(&paths),
         Command::Pane(command) => command.run(&paths),
-        Command::Ask { name, capabilities } => crate::inband::ask(&name, &capabilities),
+        Command::Ask { name, capabilities } => crate::inband::ask(&paths, &name, &capabilities),
         Command::Call { method, json, name, capabilities } => {
-            crate::inband::call(&name, &method, json.as_deref(), capabilities)
+            crate::inband::call(&paths, &name, &method, json.as_deref(), capabilities)
         }
         Command::Bridge { dir } => crate::inband::bridge(&paths, &dir),
         Command::Plugin(command) => command.run(&paths),
@@ -148,14 +162,6 @@ pub fn run() -> Result<()> {
         Command::Man => man_page(),
         Command::Server => crate::server::run(paths),
     }
-}
-
-/// Returns once the server has gone.
-fn stop(paths: &Paths) -> Result<()> {
-    let mut connection = Connection::to_running(paths)?;
-    connection.owner(OwnerRequest::Stop)?;
-    while connection.receive().is_some() {}
-    Ok(())
 }
 
 /// One page, with every command's usage in it.
@@ -191,19 +197,14 @@ fn man_page() -> Result<()> {
     Ok(())
 }
 
-/// The caller's `PATH` may have a virtual environment on it that the server's has not.
-fn on_our_path(words: &[String]) -> Vec<String> {
-    let found = words
-        .first()
-        .filter(|program| !program.contains('/'))
-        .and_then(|program| postern_os::user::find_program(program));
-    let program = found.and_then(|path| path.into_os_string().into_string().ok()).or(words.first().cloned());
-    program.into_iter().chain(words.iter().skip(1).cloned()).collect()
-}
-
-/// The current folder, for a new pane.
+/// The current folder by the path that the shell came by, symlinks and all. `None` leaves the server to look, as it
+/// must for a path that is not UTF-8.
 fn here() -> Option<String> {
-    std::env::current_dir().ok()?.into_os_string().into_string().ok()
+    let identity = |path: &Path| path.metadata().ok().map(|folder| (folder.dev(), folder.ino()));
+    let current = identity(Path::new("."))?;
+    let logical = std::env::var("PWD").ok().filter(|path| path.starts_with('/'));
+    let logical = logical.filter(|path| identity(Path::new(path)) == Some(current));
+    logical.or_else(|| std::env::current_dir().ok()?.into_os_string().into_string().ok())
 }
 
 /// The server's errors never quote a request, so the program's name is added here.

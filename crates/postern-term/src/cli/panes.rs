@@ -10,7 +10,9 @@ use postern_trust::PaneId;
 use postern_vt::input::Chord;
 use serde_json::{Value, json};
 use std::io::Read;
-use std::path::PathBuf;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 #[derive(Args)]
 pub struct Launch {
@@ -31,17 +33,25 @@ pub struct Launch {
 impl Launch {
     /// `params` say where.
     fn open(self, connect: impl FnOnce() -> Result<Connection>, mut params: Value) -> Result<()> {
-        let folder = |folder: PathBuf| {
-            let real = folder.canonicalize().ok().filter(|real| real.is_dir());
-            real.and_then(|real| real.into_os_string().into_string().ok())
-                .with_context(|| format!("{} is not a folder", folder.display()))
-        };
-        params["cwd"] = json!(self.cwd.map(folder).transpose()?.or_else(super::here));
-        params["command"] = json!(super::on_our_path(&self.program));
+        let mut folder = super::here();
+        if let Some(named) = &self.cwd {
+            ensure!(named.is_dir(), "{} is not a folder", named.display());
+            // The server takes a relative path from our own folder too, but would know it only by its real path.
+            let base = Path::new(folder.as_deref().unwrap_or("."));
+            let path = base.join(named).into_os_string().into_string();
+            folder = Some(
+                path.ok().with_context(|| format!("{} is not UTF-8; run this from that folder", named.display()))?,
+            );
+        }
+        params["cwd"] = json!(folder);
+        params["command"] = json!(self.program);
         (params["background"], params["keep"]) = (self.background.into(), self.keep.into());
         let opened =
             connect()?.call("pane/open", params).map_err(|error| super::naming_program(error, &self.program))?;
         say!("{}", opened["paneId"]);
+        if let Some(note) = opened["note"].as_str() {
+            eprintln!("postern: {note}");
+        }
         Ok(())
     }
 }
@@ -139,6 +149,9 @@ pub enum PaneCommand {
         /// Include what has scrolled off
         #[arg(long)]
         history: bool,
+        /// Print only this many lines from the end
+        #[arg(long, short = 'n', value_name = "N")]
+        lines: Option<NonZeroUsize>,
     },
     /// Type text into a pane, then press any keys, then Enter if asked
     #[command(group = clap::ArgGroup::new("what").required(true).multiple(true))]
@@ -160,16 +173,21 @@ pub enum PaneCommand {
         #[arg(long, required = true, value_delimiter = ',', value_parser = postern_core::Status::ALL.map(postern_core::Status::name))]
         status: Vec<String>,
         /// Fail after this long
-        #[arg(long, value_name = "SECONDS")]
-        timeout: Option<f64>,
+        #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+        timeout: Option<Duration>,
         /// If the pane's program has ended, end with its exit code
         #[arg(long)]
         exit_code: bool,
     },
-    /// Show a pane, and give it the keyboard
+    /// Make a pane, and its tab, the current one of its workspace
     Focus { id: u32 },
     /// Close a pane; from a pane, only one that the same program opened
     Close { id: u32 },
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    time.filter(|time| time.as_millis() <= u32::MAX.into()).ok_or("expected a number of seconds, up to 49 days' worth")
 }
 
 fn key_name(name: &str) -> Result<String, String> {
@@ -179,9 +197,16 @@ fn key_name(name: &str) -> Result<String, String> {
 impl PaneCommand {
     pub fn run(self, paths: &Paths) -> Result<()> {
         let mut connection = Connection::to_running(paths)?;
+        // The server keeps the time of a wait. This is for one that has stopped answering. From a pane, the time
+        // starts only once the user has allowed the call.
+        let patience = match &self {
+            Self::Wait { timeout: Some(_), .. } if connection.is_guest => Some(Duration::MAX),
+            Self::Wait { timeout: Some(timeout), .. } => Some(*timeout + Duration::from_secs(5)),
+            _ => None,
+        };
         let mut call = |method, params: Value| {
             let pane = params["paneId"].clone();
-            connection.call(method, params).map_err(|error| match error.to_string().as_str() {
+            connection.call_within(patience, method, params).map_err(|error| match error.to_string().as_str() {
                 "paneId: no such pane" if !pane.is_null() => {
                     anyhow::anyhow!("no such pane as {pane}; see `postern pane list`")
                 }
@@ -197,8 +222,9 @@ impl PaneCommand {
                 let panes: Vec<Value> = list(&mut connection, "panes")?.into_iter().map(|(_, pane)| pane).collect();
                 super::print_list(&panes, &["id", "tool", "status", "cwd", "title"], json, "There are no panes.");
             }
-            Self::Read { id, history } => {
-                let length = call("pane/read", json!({"paneId": id, "history": history, "postern:raw": true}))?;
+            Self::Read { id, history, lines } => {
+                let length =
+                    call("pane/read", json!({"paneId": id, "history": history, "lines": lines, "postern:raw": true}))?;
                 let mut text = connection.reader.take(length.as_u64().unwrap_or_default());
                 let copied = std::io::copy(&mut text, &mut std::io::stdout());
                 say!("");
@@ -206,13 +232,10 @@ impl PaneCommand {
                 ensure!(text.limit() == 0, "the server closed the connection before the end of the text");
             }
             Self::Send { id, enter, keys, text } => {
-                call(
-                    "terminal/send",
-                    json!({"paneId": id, "text": text, "keys": keys, "submit": enter, "wait": true}),
-                )?;
+                call("terminal/send", json!({"paneId": id, "text": text, "keys": keys, "submit": enter}))?;
             }
             Self::Wait { id, status, timeout, exit_code } => {
-                let timeout = timeout.map(|seconds| (seconds * 1000.0) as u32);
+                let timeout = timeout.map(|time| time.as_millis() as u64);
                 let result = call("pane/wait", json!({"paneId": id, "status": status, "timeoutMs": timeout}))?;
                 let reached = super::cell(&result["status"]);
                 ensure!(status.contains(&reached), "the pane's status is {reached}, and the wait is over");

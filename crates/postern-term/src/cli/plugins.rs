@@ -10,6 +10,7 @@ use clap::Subcommand;
 use postern_core::{AuditRecord, OwnerRequest};
 use postern_plugin::manifest::Access;
 use postern_plugin::registry::{Installed, PluginChange};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use std::path::PathBuf;
 
@@ -97,12 +98,26 @@ impl Plugins<'_> {
         match &mut self.server {
             Some(server) => server.owner(OwnerRequest::ChangePlugin(change)).map(drop),
             None => store::plugins::change(self.paths, Some(&change))
-                .and_then(|_| super::grants::record(self.paths, AuditRecord::of_plugin_change(&change))),
+                .map(|_| super::grants::record(self.paths, AuditRecord::of_plugin_change(&change))),
         }
     }
 
     fn ask_server(&mut self, request: OwnerRequest) -> Result<Value> {
         self.server.as_mut().context("no server is running; start one with `postern`")?.owner(request)
+    }
+
+    /// What is on disk, with the changes that the server has not managed to save yet.
+    fn in_force(&mut self) -> Result<Vec<Installed>> {
+        let unsaved =
+            self.server.as_mut().map(|server| server.owner(OwnerRequest::Unsaved)).transpose()?.unwrap_or_default();
+        let mut plugins = store::plugins::change(self.paths, None)?;
+        for change in Option::<Vec<PluginChange>>::deserialize(&unsaved["plugins"])?.unwrap_or_default() {
+            plugins.retain(|plugin| change != PluginChange::Uninstall { id: plugin.id.clone() });
+            if let Some(plugin) = plugins.iter_mut().find(|plugin| plugin.id == change.id()) {
+                plugin.consent = change.applied_to(plugin.consent.take());
+            }
+        }
+        Ok(plugins)
     }
 
     fn list(&mut self, json: bool) -> Result<()> {
@@ -120,7 +135,7 @@ impl Plugins<'_> {
                 "dir": plugin.dir.to_string_lossy(), "dataDir": plugin.data_dir.to_string_lossy(),
             })
         };
-        let plugins: Vec<Value> = store::plugins::change(self.paths, None)?.into_iter().map(describe).collect();
+        let plugins: Vec<Value> = self.in_force()?.into_iter().map(describe).collect();
         let none = "No plugin is installed. Try `postern plugin install board`.";
         super::print_list(&plugins, &["id", "version", "access", "permissions", "state"], json, none);
         Ok(())

@@ -1,19 +1,20 @@
 //! `postern bridge`: an ordinary plugin folder, run here and speaking through the terminal.
 //!
 //! The bridge plays the host's part that needs this computer: starting the plugin, `initialize`, and storage.
-//! Everything else passes through unread, so new methods need nothing here.
+//! Everything else passes through, so new methods need nothing here.
 
-use super::channel::{Channel, Event};
+use super::channel::{Channel, Event, TMUX_POLL};
 use crate::paths::Paths;
 use crate::runtime::{self, Running};
 use crate::store;
 use anyhow::{Context, Result, anyhow, bail};
+use postern_core::METHODS;
 use postern_plugin::lines::Lines;
 use postern_plugin::manifest::Manifest;
 use postern_plugin::rpc::Message;
 use postern_plugin::storage::Operation;
 use postern_trust::{Capability, Caps, cut, visible};
-use serde_json::json;
+use serde_json::{Value, json};
 use std::io::{Read, Write};
 use std::os::fd::AsFd;
 use std::path::Path;
@@ -22,6 +23,8 @@ use std::time::{Duration, Instant};
 
 /// How many messages may wait for a plugin that does not read.
 const BACKLOG_LIMIT: usize = 4096;
+/// After a minute with no wait, as while another tmux pane is active, Postern forgets what was registered.
+const ABSENCE: Duration = Duration::from_secs(55);
 const GRACE: Duration = Duration::from_millis(1500);
 
 pub fn bridge(paths: &Paths, dir: &Path) -> Result<()> {
@@ -39,7 +42,7 @@ pub fn bridge(paths: &Paths, dir: &Path) -> Result<()> {
     std::thread::spawn(move || lines.iter().try_for_each(|line| input.write_all(&line)));
     to_plugin.send(initialize.encode_line())?;
     eprintln!("{} is now a plugin of your Postern. Ctrl-C ends it.", visible(&manifest.name));
-    let ended = relay(&mut channel, [output, errors], &to_plugin, &data_dir);
+    let ended = relay(&mut channel, [output, errors], &to_plugin, (&manifest, &data_dir));
     let _ = (to_plugin.try_send(Message::notification("shutdown", json!({})).encode_line()), channel.bye());
     drop((to_plugin, channel));
     let status = matches!(handle, runtime::Handle::Process(_)).then(|| {
@@ -69,28 +72,43 @@ fn introduce(channel: &mut Channel, manifest: &Manifest, dir: &Path, data_dir: &
     Ok(Message::request(0, "initialize", postern_core::initialize_params(manifest, dir, data_dir, &info, context)))
 }
 
+fn is_on_default_pane(method: &str, params: &Value) -> bool {
+    let takes_pane = METHODS.iter().any(|known| known.name == method && known.on_pane && !method.ends_with("/close"));
+    takes_pane && params.is_object() && params["paneId"].is_null()
+}
+
 /// Runs until the plugin closes its output, the token ends, or a signal comes.
 fn relay(
     channel: &mut Channel,
     mut pipes: [std::io::PipeReader; 2],
     to_plugin: &SyncSender<Vec<u8>>,
-    data_dir: &Path,
+    (manifest, data_dir): (&Manifest, &Path),
 ) -> Result<()> {
     let deliver = |line: Vec<u8>| match to_plugin.try_send(line) {
         Err(mpsc::TrySendError::Full(_)) => bail!("the plugin does not read its input"),
         _ => Ok(()),
     };
     let (mut lines, mut open, mut buffer) = (<[Lines; 2]>::default(), 2, vec![0; 64 << 10]);
-    let mut waiting = channel.wait()?;
+    let mut waiting = None;
+    let mut next_wait = Some(Instant::now());
+    let mut last_wait = Instant::now();
     loop {
+        if next_wait.take_if(|due| *due <= Instant::now()).is_some() {
+            waiting = Some(channel.wait()?);
+            if std::mem::replace(&mut last_wait, Instant::now()).elapsed() > ABSENCE {
+                let register = Message::notification("plugin/register", json!(manifest.contributes));
+                channel.send(&register.encode())?;
+            }
+        }
         // Errors come first, so that a plugin's last words are shown before its end is seen.
-        let index = match channel.next(&[pipes[1].as_fd(), pipes[0].as_fd()][2 - open..], None)? {
+        let index = match channel.next(&[pipes[1].as_fd(), pipes[0].as_fd()][2 - open..], next_wait)? {
             Event::Other(place) => open - 1 - place,
             Event::Nothing => continue,
             Event::Answer((id, answer)) => {
                 let (_, json) = answer.map_err(|why| anyhow!("Postern refused: {why}"))?;
-                if id == waiting {
-                    waiting = channel.wait()?;
+                if waiting == Some(id) {
+                    let pause = if json.is_empty() && channel.polls() { TMUX_POLL } else { Duration::ZERO };
+                    next_wait = Some(Instant::now() + pause);
                 }
                 if !json.is_empty() {
                     deliver([json, b"\n".to_vec()].concat())?;
@@ -108,6 +126,11 @@ fn relay(
                     let outcome = Operation::parse(&method, &params)
                         .and_then(|operation| store::storage::apply(data_dir, operation));
                     id.map_or(Ok(()), |id| deliver(Message::Response { id, outcome }.encode_line()))?;
+                }
+                // The plugin is written as an installed one, for which no pane means the focused pane.
+                Some(Message::Call { id, method, mut params }) if is_on_default_pane(&method, &params) => {
+                    params["paneId"] = "active".into();
+                    channel.send(&Message::Call { id, method, params }.encode())?;
                 }
                 Some(_) => drop(channel.send(line)?),
                 None => eprintln!("{}", visible(cut(&String::from_utf8_lossy(line), 2000))),

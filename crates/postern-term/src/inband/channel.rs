@@ -1,10 +1,11 @@
 //! Talking to Postern through the controlling terminal, and through tmux or screen if they are in between.
 
-use anyhow::{Context, Result, bail};
+use super::tmux;
+use anyhow::{Context, Result, bail, ensure};
 use fuzzball::{Decoder, Item, Params, Reply, passthrough};
 use postern_os::signals::{self, Signals};
 use postern_os::tty::{self, SavedModes};
-use postern_plugin::inband::{self, Assembly};
+use postern_plugin::inband::{self, Assembly, Credentials};
 use postern_plugin::rpc::Message;
 use rustix::event::{PollFd, PollFlags, poll};
 use serde_json::Value;
@@ -16,6 +17,8 @@ use std::time::{Duration, Instant};
 
 /// How long to wait for a terminal that does not answer even DA1, or for a reply through tmux or screen.
 const PATIENCE: Duration = Duration::from_secs(3);
+/// How often tmux is asked whether our pane is active, and Postern whether it has a message.
+pub const TMUX_POLL: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Layer {
@@ -56,7 +59,11 @@ pub struct Channel {
     unfinished: HashMap<u32, Assembly>,
     last_id: u32,
     name: String,
-    token: String,
+    credentials: Credentials,
+    /// What the user typed while we read the terminal.
+    typed: Vec<u8>,
+    /// We run in a tmux that can be asked which pane is active.
+    can_ask_tmux: bool,
     interrupted: bool,
     /// Locked, since two readers of one terminal would take each other's replies.
     _turn: Option<File>,
@@ -66,11 +73,29 @@ impl Drop for Channel {
     fn drop(&mut self) {
         if self.interrupted {
             // Behind ssh, Postern cannot see us go. No reply that is still due may reach what runs next.
-            let _ = if self.token.is_empty() { self.await_status() } else { self.bye() };
+            let _ = if self.credentials.token.is_empty() { self.await_status() } else { self.bye() };
             let _ = rustix::termios::tcflush(&self.tty, rustix::termios::QueueSelector::IFlush);
         }
         self.modes.restore(&self.tty);
+        let typed = typed_text(&self.typed);
+        if !self.interrupted && !typed.is_empty() {
+            eprintln!(
+                "postern: {} typed meanwhile reached no other program",
+                postern_trust::counted(typed.len(), "byte")
+            );
+        }
     }
+}
+
+/// The input, less the terminal's answers to our own queries.
+fn typed_text(input: &[u8]) -> Vec<u8> {
+    let mut pieces = input.split(|byte| *byte == 0x1b);
+    let mut typed = pieces.next().unwrap_or_default().to_vec();
+    for sequence in pieces {
+        let end = sequence.iter().skip(1).position(u8::is_ascii_alphabetic).map_or(sequence.len(), |at| at + 2);
+        typed.extend(&sequence[end..]);
+    }
+    typed
 }
 
 fn take_turn(device: File) -> Result<File> {
@@ -96,7 +121,7 @@ impl Channel {
         let (modes, signals) = (SavedModes::of(&tty)?, Signals::catch(&signals::ENDING)?);
         // Ids differ between runs, so a late reply to an earlier one is not taken for ours.
         let last_id = u32::from_le_bytes(postern_os::user::random()[..4].try_into()?) >> 2;
-        let (decoder, other_input, unfinished, name, token, interrupted) = Default::default();
+        let (decoder, other_input, unfinished, name, credentials, interrupted) = Default::default();
         let mut channel = Self {
             tty,
             modes,
@@ -107,7 +132,9 @@ impl Channel {
             unfinished,
             last_id,
             name,
-            token,
+            credentials,
+            typed: Vec::new(),
+            can_ask_tmux: false,
             interrupted,
             _turn,
         };
@@ -128,6 +155,11 @@ impl Channel {
         } else {
             Layer::None
         };
+        if self.layer == Layer::Tmux {
+            let is_active = tmux::reply_would_come_here();
+            ensure!(is_active != Some(false), "tmux would give the answer to another pane. Run this in its active one");
+            self.can_ask_tmux = is_active.is_some();
+        }
         if !answers.is_empty() {
             // tmux drops what passes through it while it has a redraw to do, so the question is repeated.
             let tries = if self.layer == Layer::Tmux { 4 } else { 1 };
@@ -184,6 +216,27 @@ impl Channel {
         self.last_id
     }
 
+    fn would_go_astray(&self) -> bool {
+        self.can_ask_tmux && tmux::reply_would_come_here() == Some(false)
+    }
+
+    /// Returns once a reply would come to us.
+    fn await_turn(&mut self) -> Result<()> {
+        while self.would_go_astray() {
+            let _ = poll(&mut [PollFd::new(&self.signals, PollFlags::IN)], Some(&TMUX_POLL.try_into()?));
+            if self.signals.take() {
+                self.interrupted = true;
+                bail!(Interrupted);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a wait is answered at once. One left pending could be answered while another pane is active.
+    pub fn polls(&self) -> bool {
+        self.can_ask_tmux
+    }
+
     fn write(&mut self, message: &[u8]) -> Result<()> {
         Ok(self.tty.write_all(&match self.layer {
             Layer::None => message.to_vec(),
@@ -197,6 +250,7 @@ impl Channel {
         match self.decoder.next() {
             Some(Item::Message(message)) => return Ok(self.assemble(message).map_or(Event::Nothing, Event::Answer)),
             Some(Item::Text(text)) => {
+                self.typed.extend(text.iter().take(4096 - self.typed.len()));
                 self.other_input.extend(text);
                 self.other_input.drain(..self.other_input.len().saturating_sub(4096));
                 return Ok(Event::Nothing);
@@ -254,27 +308,33 @@ impl Channel {
         }
     }
 
-    /// Waits for the user's answer, and returns what was granted.
-    pub fn hello(&mut self, name: &str, capabilities: &[String], with_token: bool) -> Result<String> {
+    /// Waits for the user's answer.
+    pub fn hello(&mut self, name: &str, capabilities: &[String], with_token: bool) -> Result<()> {
         let id = self.next_id();
+        let key = format!("{:032x}", u128::from_le_bytes(postern_os::user::random()));
         let params = Params::new()
             .with("id", id)
             .with("name", name)
             .with("kind", "command")
             .with("caps", capabilities.join("+"));
-        self.write(
-            &fuzzball::Message::new(b'p', b'h', if with_token { params.with("call", 1) } else { params }).encode(),
-        )?;
+        let params = if with_token { params.with("call", 1).with("key", &key) } else { params };
+        self.await_turn()?;
+        self.write(&fuzzball::Message::new(b'p', b'h', params).encode())?;
         let (reply, _) = self.await_answer(id)?;
-        (self.name, self.token) = (name.into(), reply.get("token").unwrap_or_default().into());
-        anyhow::ensure!(self.token.is_empty() != with_token, "this terminal grants requests but takes no calls");
-        Ok(reply.get("granted").unwrap_or_default().into())
+        self.name = name.into();
+        self.credentials = Credentials { token: reply.get("token").unwrap_or_default().into(), key: Some(key) };
+        ensure!(self.credentials.token.is_empty() != with_token, "this terminal grants requests but takes no calls");
+        Ok(())
     }
 
     /// Sends one JSON-RPC message, and returns the id that its answer will have.
     pub fn send(&mut self, json: &[u8]) -> Result<u32> {
         let id = self.next_id();
-        inband::call(id, &self.token, json).iter().try_for_each(|chunk| self.write(chunk)).map(|()| id)
+        self.await_turn()?;
+        for chunk in inband::call(id, &self.credentials, json) {
+            self.write(&chunk)?;
+        }
+        Ok(id)
     }
 
     pub fn call(&mut self, request: &Message) -> Result<Value> {
@@ -288,15 +348,20 @@ impl Channel {
     /// Asks for the plugin's next message, and returns the id that its answer will have.
     pub fn wait(&mut self) -> Result<u32> {
         let id = self.next_id();
-        self.write(
-            &fuzzball::Message::new(b'p', b'w', Params::new().with("id", id).with("token", &self.token)).encode(),
-        )
-        .map(|()| id)
+        let params = self.credentials.params(id);
+        let params = if self.polls() { params.with("now", 1) } else { params };
+        self.await_turn()?;
+        self.write(&fuzzball::Message::new(b'p', b'w', params).encode())?;
+        Ok(id)
     }
 
     /// Gives the grant up. Its reply, which comes after all others, is read so that none lands at the shell's prompt.
     pub fn bye(&mut self) -> Result<()> {
         self.interrupted = false;
+        self.typed.clear();
+        if self.would_go_astray() {
+            return self.write(&fuzzball::Message::new(b'p', b'b', Params::new().with("name", &self.name)).encode());
+        }
         let (id, deadline) = (self.next_id(), Instant::now() + PATIENCE);
         self.write(&fuzzball::plugins::bye(id, &self.name))?;
         while Instant::now() < deadline

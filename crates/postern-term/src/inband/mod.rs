@@ -1,31 +1,70 @@
 //! The client side of the in-band protocol. It needs only a terminal, so it works on a host with no server.
+//!
+//! Directly in a pane, `ask` and `call` use the socket instead, and so leave the terminal's input alone.
 
 mod bridge;
 mod channel;
+mod tmux;
 
 pub use bridge::bridge;
 pub use channel::Channel;
 
+use crate::connection::Connection;
+use crate::paths::Paths;
+use crate::wire::Role;
 use anyhow::{Context, Result, bail, ensure};
-use postern_core::METHODS;
-use postern_plugin::rpc::Message;
+use postern_core::{METHODS, NOT_IN_A_PANE};
+use postern_plugin::rpc::{self, Message};
 use postern_trust::{Caps, is_valid_name};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 fn check(name: &str, capabilities: &[String]) -> Result<()> {
     ensure!(is_valid_name(name), "a name is 1 to 64 of a-z, 0-9, - and _");
     Caps::try_from(capabilities.to_vec()).map(drop).map_err(anyhow::Error::msg)
 }
 
-pub fn ask(name: &str, capabilities: &[String]) -> Result<()> {
+/// `None` if this does not run directly in a pane.
+fn ask_on_socket(paths: &Paths, name: &str, capabilities: &[String], wants_power: bool) -> Result<Option<Connection>> {
+    if !paths.is_in_pane() {
+        return Ok(None);
+    }
+    let has_terminal = postern_os::tty::open_controlling().is_ok();
+    let mut connection = match Connection::open(paths, &Role::Command, None) {
+        Ok(Some(connection)) => connection,
+        Err(error) if !has_terminal => return Err(error),
+        Ok(None) | Err(_) => return Ok(None),
+    };
+    let params = json!({"name": name, "caps": capabilities, "wantsPower": wants_power, "hasTerminal": has_terminal});
+    match connection.call("ask", params) {
+        Ok(_) => Ok(Some(connection)),
+        Err(error) if error.downcast_ref::<rpc::Error>().is_some_and(|error| error.code == NOT_IN_A_PANE) => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+pub fn ask(paths: &Paths, name: &str, capabilities: &[String]) -> Result<()> {
     check(name, capabilities)?;
-    let granted = Channel::open()?.hello(name, capabilities, false)?;
-    say!("granted: {}", granted.replace('+', " "));
+    if ask_on_socket(paths, name, capabilities, false)?.is_none() {
+        Channel::open()?.hello(name, capabilities, false)?;
+    }
+    let mut granted: Vec<&str> = Vec::new();
+    for capability in capabilities {
+        if !granted.contains(&capability.as_str()) {
+            granted.push(capability);
+        }
+    }
+    say!("granted: {}", granted.join(" "));
     Ok(())
 }
 
 /// Asks for the least that the call needs. The grant stays with the tab, so the next call shows no popup.
-pub fn call(name: &str, method: &str, params: Option<&str>, mut capabilities: Vec<String>) -> Result<()> {
+pub fn call(
+    paths: &Paths,
+    name: &str,
+    method: &str,
+    params: Option<&str>,
+    mut capabilities: Vec<String>,
+) -> Result<()> {
     let params: Value = serde_json::from_str(params.unwrap_or("{}")).context("the parameters are not JSON")?;
     match METHODS.iter().find(|known| known.name == method) {
         Some(known) => {
@@ -41,10 +80,22 @@ pub fn call(name: &str, method: &str, params: Option<&str>, mut capabilities: Ve
         None => {}
     }
     check(name, &capabilities)?;
-    let mut channel = Channel::open()?;
-    channel.hello(name, &capabilities, true)?;
-    let result = channel.call(&Message::request(1, method, params));
-    drop(channel);
-    Some(result?).filter(|result| !result.is_null()).iter().for_each(crate::cli::print_json);
+    let result = match ask_on_socket(paths, name, &capabilities, true)? {
+        Some(mut connection) => connection.call(method, params)?,
+        None => call_in_band(name, &capabilities, method, params)?,
+    };
+    if !result.is_null() {
+        crate::cli::print_json(&result);
+    }
     Ok(())
+}
+
+fn call_in_band(name: &str, capabilities: &[String], method: &str, params: Value) -> Result<Value> {
+    ensure!(
+        method != "terminal/send" || !params["paneId"].is_null(),
+        "from here, text for this terminal would be read by this command itself; name another pane with paneId"
+    );
+    let mut channel = Channel::open()?;
+    channel.hello(name, capabilities, true)?;
+    channel.call(&Message::request(1, method, params))
 }

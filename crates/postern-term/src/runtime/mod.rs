@@ -129,6 +129,7 @@ fn policy(dir: &Path, data_dir: &Path, runtime: Vec<PathBuf>, access: &Access, p
 /// plugin failed, if it did.
 pub fn start(prepared: Prepared, wasm_ended: impl FnOnce(Option<String>) + Send + 'static) -> io::Result<Running> {
     let ((stdin, input), (output, stdout), (errors, stderr)) = (io::pipe()?, io::pipe()?, io::pipe()?);
+    postern_os::descriptors::check_may_last(&stderr)?;
     let handle = match prepared {
         Prepared::Process(mut command) => {
             Handle::Process(command.stdin(stdin).stdout(stdout).stderr(stderr).spawn()?.id() as i32)
@@ -137,7 +138,8 @@ pub fn start(prepared: Prepared, wasm_ended: impl FnOnce(Option<String>) + Send 
             let stop = Arc::new(AtomicBool::new(false));
             let stopping = stop.clone();
             let run = move || {
-                wasm_ended(crate::store::explained(wasm::run(module, stdin, [stdout, stderr], &stopping)).err())
+                let ended = crate::work::attempt(|| wasm::run(module, stdin, [stdout, stderr], &stopping));
+                wasm_ended(crate::store::explained(ended).err())
             };
             std::thread::Builder::new().name("wasm".into()).spawn(run)?;
             Handle::Wasm(stop)

@@ -25,10 +25,11 @@ impl Server {
         let recent = &mut self.audit.recent;
         let known = recent.iter().any(|(other, _)| *other == record);
         if !known
+            && !record.is_decision()
             && (recent.len() >= IN_ALL
                 || recent.iter().filter(|(other, _)| other.who == record.who).count() >= PER_NAME)
         {
-            (record.action, record.capabilities, record.pane) = ("more, too many to list".into(), Vec::new(), None);
+            (record.action, record.capabilities, record.pane) = (AuditRecord::UNLISTED.into(), Vec::new(), None);
         }
         match recent.iter_mut().find(|(other, _)| *other == record) {
             Some((_, repeats)) => *repeats += 1,

@@ -7,16 +7,16 @@ use crate::store;
 use crate::wire::Attach;
 use crate::work::Lane;
 use mio::Interest;
-use postern_core::Host;
+use postern_core::{Host, fault_point};
 use postern_os::tty::{self, SavedModes};
 use postern_plugin::rpc::{Error, Message};
-use postern_trust::Time;
+use postern_trust::{PaneId, ProcessId, Time};
 use postern_ui::{Features, LEAVE, Request, Ui};
 use postern_vt::Size;
 use postern_vt::input::{Decoder, Input, MouseAction, Report};
 use rustix::event::{PollFd, PollFlags};
 use rustix::io::Errno;
-use serde_json::{Value, json};
+use serde_json::json;
 use std::os::fd::OwnedFd;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -43,6 +43,13 @@ pub(super) struct Client {
     /// The time up to which frames have used the rate.
     spent: Time,
     prompt_frames: u8,
+    login: Vec<(String, String)>,
+}
+
+/// What a client has said of itself, kept while its first pane starts.
+struct Newcomer {
+    term: String,
+    features: Features,
     login: Vec<(String, String)>,
 }
 
@@ -92,32 +99,42 @@ impl Server {
     }
 
     /// The terminal is touched only once there is something to show on it.
-    pub(super) fn attach(&mut self, id: u32, attach: Attach, tty: OwnedFd) {
+    pub(super) fn attach(&mut self, id: u32, client: ProcessId, attach: Attach, tty: OwnedFd) {
         let Attach { workspace, command, folder, term, colorterm, login } = attach;
         let login: Vec<_> = login.into_iter().collect();
         self.use_login(login.clone());
-        let mut ui = Ui::new(size_of(&tty), Features::guess(&term, &colorterm), self.config.clone(), self.first_start);
-        let (sender, outcome) = std::sync::mpsc::channel();
-        self.host.attach((workspace, ui.pane_area(&self.host)), command, folder.map(Into::into), move |opened| {
-            drop(sender.send(opened))
-        });
-        self.carry_out_effects();
-        let take_terminal = |()| {
-            let modes = SavedModes::of(&tty)?;
-            self.sources.add(&tty, Source::Tty(id), Interest::READABLE)?;
-            modes.make_raw(&tty, false).map(|()| modes)
-        };
-        let opened = outcome.try_recv().unwrap_or(Ok(())).map_err(std::io::Error::other);
-        let modes = match opened.and_then(take_terminal) {
-            Ok(modes) => modes,
-            Err(error) => return self.answer_hello(id, Err(Error::unavailable(error.to_string()))),
-        };
-        self.answer_hello(id, Ok(Value::Null));
-        let mut decoder = Decoder::for_terminal(&term);
-        decoder.await_reports();
         if self.host.settings().palette.background.is_none() {
             self.schedule(Chore::ColorsKnown, Time::from_millis(300));
         }
+        let features = Features::guess(&term, &colorterm);
+        let area = Ui::pane_area_in(size_of(&tty), &self.host);
+        let mailbox = self.mailbox.clone();
+        self.host.attach((workspace, area), command, (client, folder.map(Into::into)), move |opened| {
+            mailbox.post(move |server| match opened {
+                Ok(pane) => server.show_on(tty, id, pane, Newcomer { term, features, login }),
+                Err(error) => server.answer_hello(id, Err(error.into())),
+            });
+        });
+    }
+
+    fn show_on(&mut self, tty: OwnedFd, id: u32, pane: PaneId, Newcomer { term, features, login }: Newcomer) {
+        if !self.sockets.is_open(id) {
+            return;
+        }
+        let mut ui = Ui::new(size_of(&tty), features, self.config.clone(), self.first_start);
+        let taken = SavedModes::of(&tty).and_then(|modes| {
+            self.sources.add(&tty, Source::Tty(id), Interest::READABLE)?;
+            modes.make_raw(&tty, false).map(|()| modes)
+        });
+        let modes = match taken {
+            Ok(modes) => modes,
+            Err(error) => return self.answer_hello(id, Err(Error::unavailable(error.to_string()))),
+        };
+        self.answer_hello(id, Ok(()));
+        self.host.focus(pane);
+        self.host.set_attached(true);
+        let mut decoder = Decoder::for_terminal(&term);
+        decoder.await_reports();
         ui.sync(&mut self.host, true);
         let (mut outbox, spent) = <(Outbox, Time)>::default();
         // A reset that is still owed to this terminal must come before what we draw on it.
@@ -142,19 +159,35 @@ impl Server {
 
     /// New panes get this login's variables. All panes reach its ssh agent, through a link that keeps its name.
     pub(super) fn use_login(&mut self, mut login: Vec<(String, String)>) {
-        let (link, fresh) = (self.paths.run.join("agent.sock"), self.paths.run.join("agent.new"));
-        if let Some((_, socket)) =
-            login.extract_if(.., |(name, _)| name == "SSH_AUTH_SOCK").next().filter(|(_, socket)| link != **socket)
+        let link = self.paths.run.join("agent.sock");
+        if let Some((_, socket)) = login.extract_if(.., |(name, _)| name == "SSH_AUTH_SOCK").next()
+            && link != *socket
+            && self.ssh_agent.as_ref() != Some(&socket)
+        {
+            self.ssh_agent = Some(socket);
+            self.link_ssh_agent();
+        }
+        if self.ssh_agent.is_some() {
+            login.push(("SSH_AUTH_SOCK".into(), link.to_string_lossy().into_owned()));
+        }
+        self.login = login;
+    }
+
+    pub(super) fn link_ssh_agent(&self) {
+        let link = self.paths.run.join("agent.sock");
+        let fresh = self.paths.run.join("agent.new");
+        if let Some(socket) = &self.ssh_agent
+            && !link.read_link().is_ok_and(|target| target == **socket)
         {
             let _ = std::fs::remove_file(&fresh);
             let _ = std::os::unix::fs::symlink(socket, &fresh).and_then(|()| std::fs::rename(&fresh, &link));
         }
-        login.extend(link.is_symlink().then(|| ("SSH_AUTH_SOCK".into(), link.to_string_lossy().into_owned())));
-        self.login = login;
     }
 
     pub(super) fn client_message(&mut self, id: u32, line: &[u8]) {
         match (Message::parse(line), self.client(id)) {
+            // It reads its size when its first pane has started.
+            (Some(Message::Call { method, .. }), None) if method == "resize" => {}
             (Some(Message::Call { method, .. }), Some(client)) if method == "resize" => {
                 client.ui.resize(size_of(&client.tty));
                 self.bring_to_front(id);
@@ -216,6 +249,9 @@ impl Server {
             }
             let in_front = self.clients.last().is_some_and(|client| client.id == id);
             self.guarded(id, |client, host| {
+                if let Input::Paste(text) = &input {
+                    fault_point("client", text.as_bytes());
+                }
                 // An earlier key of the same read may have changed the focus. A dialog that it answered stays up.
                 if !client.ui.has_dialog() {
                     client.ui.sync(host, in_front);
@@ -310,6 +346,7 @@ impl Server {
     fn remove_client(&mut self, id: u32) -> Option<Client> {
         let client = self.clients.remove(self.clients.iter().position(|client| client.id == id)?);
         self.sources.remove(&client.tty, Source::Tty(id));
+        self.host.set_attached(!self.clients.is_empty());
         if let Some(next) = self.clients.last() {
             next.ui.take_front(&mut self.host);
             self.use_login(next.login.clone());

@@ -1,8 +1,8 @@
 //! Carrying out what the host asks for.
 
-use super::Server;
+use super::{Server, environment};
 use crate::work;
-use postern_core::{Effect, Job, Signal};
+use postern_core::{Effect, Job, Signal, fault_point};
 
 impl Server {
     /// One effect may lead to more, so this runs until the host has none.
@@ -12,27 +12,29 @@ impl Server {
             if effects.is_empty() {
                 return;
             }
-            effects.into_iter().for_each(|effect| self.carry_out(effect));
+            for effect in effects {
+                self.survive(|server| server.carry_out(effect));
+            }
         }
     }
 
     fn carry_out(&mut self, effect: Effect) {
         match effect {
-            Effect::Spawn { pane, command, folder, size, then } => {
-                let started = self.spawn_pane(pane, command, folder, size);
-                self.host.complete(then.with(started));
+            Effect::Spawn(spawn, then) => self.spawn_pane(spawn, then),
+            Effect::Write { pane, bytes, writer } => {
+                fault_point("effect", &bytes);
+                self.write_pane(pane, bytes, writer);
             }
-            Effect::Write { pane, bytes, writer } => self.write_pane(pane, bytes, writer),
             Effect::Resize { pane, size } => self.panes.resize(pane, size),
             Effect::Close(pane) => self.close_pane(pane),
-            Effect::WatchRelay { pane, process } => self.watch_relay(pane, process),
+            Effect::WatchRelays { pane, processes } => self.watch_relays(pane, &processes),
             Effect::Drain(pane) => self.drain_pane(pane),
             Effect::StartPlugin { caller, plugin } => self.start_plugin(caller, *plugin),
             Effect::SignalPlugin { caller, signal } => self.signal_plugin(caller, signal == Signal::Kill),
             Effect::Send { caller, line } if self.plugins.contains_key(&caller) => self.send_to_plugin(caller, line),
             Effect::Send { caller, line } => self.send_to_caller(caller, line),
             Effect::Disconnect(caller) => self.disconnect_caller(caller),
-            Effect::Job(Job::SaveLayout(_)) if self.keep_layout_file => {}
+            Effect::Job(Job::SaveLayout(_, then)) if self.keep_layout_file => self.host.complete(then.with(Ok(()))),
             Effect::Job(job) => self.start_job(job),
             Effect::Audit(record) => self.record(record),
             Effect::Copy(text) => self.with_front_client(|ui| ui.copy(&text)),
@@ -50,8 +52,8 @@ impl Server {
     }
 
     fn start_job(&mut self, job: Job) {
-        let login = if matches!(job, Job::Open(..)) { self.login.clone() } else { Vec::new() };
-        let changes_plugins = matches!(job, Job::Plugins(..));
+        let login = if matches!(job, Job::Open(..)) { environment::of_login(&self.login) } else { Default::default() };
+        let changes_plugins = matches!(job, Job::Plugins { .. });
         self.offload(
             work::lane(&job),
             move |paths| work::run(job, paths, &login),

@@ -1,61 +1,51 @@
 //! Starting and stopping the server.
 
+use super::listening::Listening;
 use super::source::{Source, Sources};
-use super::{Chore, Mailbox, Server, panes, reload, sockets};
-use crate::paths::{GUEST_SOCKET, OWNER_SOCKET, Paths, make_private};
+use super::{Chore, Mailbox, Server, panes, reload};
+use crate::paths::{Paths, make_private};
 use crate::store::{self, explained};
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use mio::{Interest, Poll, Waker};
 use postern_core::{Host, SavedLayout, Settings};
 use postern_os::signals::{self, Signals};
-use postern_os::{children, sandbox, socket, user};
-use std::fs::{self, File};
+use postern_os::{children, sandbox, user};
+use postern_plugin::tree::Tone;
+use std::fs::File;
 use std::os::unix::fs::OpenOptionsExt;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
+/// How long a server with no panes waits for the command that started it, or for one that is connected.
+const IDLE_PATIENCE: Duration = Duration::from_secs(10);
 /// How many of our own faults are logged.
 const LOGGED_PANICS: u32 = 100;
 
 /// Says on standard output why it cannot start, or closes that once it listens.
 pub fn run(paths: Paths) -> Result<()> {
     let started = start(paths).inspect_err(|error| say!("{error:#}"))?;
-    let Some((mut server, mut poll, _held)) = started else { return Ok(()) };
+    let Some((mut server, mut poll)) = started else { return Ok(()) };
     server.serve(&mut poll);
     server.stop();
     // Everything that matters has been saved; freeing each pane's history would only take time.
     std::process::exit(0)
 }
 
-/// The lock that makes this the only server, or `None` if another is running. One that is stopping is waited for.
-fn claim(paths: &Paths) -> Result<Option<File>> {
-    paths.prepare_run()?;
-    let (lock, deadline) = (File::open(&paths.run)?, Instant::now() + Duration::from_secs(15));
-    while lock.try_lock().is_err() {
-        if socket::connect(&paths.run, OWNER_SOCKET).is_ok() {
-            return Ok(None);
-        }
-        ensure!(Instant::now() < deadline, "another server holds {} but does not listen there", paths.run.display());
-        std::thread::sleep(Duration::from_millis(2));
-    }
-    Ok(Some(lock))
-}
-
-/// The lock and the signals' pipe, which must stay open while the server runs.
-type Held = (File, Signals);
-
-fn start(paths: Paths) -> Result<Option<(Server, Poll, Held)>> {
-    let Some(lock) = claim(&paths)? else { return Ok(None) };
+fn start(paths: Paths) -> Result<Option<(Server, Poll)>> {
     children::become_server()?;
+    // A client signals whoever holds the lock, so the handlers come first.
+    signals::ignore_stray();
+    let children_ended = Signals::catch(&[signals::SIGCHLD])?;
+    let stop_asked = Signals::catch(&[signals::SIGINT, signals::SIGTERM])?;
+    let listen_asked = Signals::catch(&[signals::SIGUSR1])?;
     let poll = Poll::new()?;
     let sources = Sources { registry: poll.registry().try_clone()?, closed: Default::default() };
-    let (children_ended, stop) = (Signals::catch(&[signals::SIGCHLD])?, Signals::catch(&signals::ENDING)?);
     sources.add(&children_ended, Source::Children, Interest::READABLE)?;
-    sources.add(&stop, Source::Stop, Interest::READABLE)?;
-    let panes = panes::Panes::new(&paths).context("cannot put postern on the panes' PATH")?;
-    let sockets = sockets::Sockets::listen(&paths, &sources)
-        .with_context(|| format!("cannot listen in {}", paths.run.display()))?;
+    sources.add(&stop_asked, Source::Stop, Interest::READABLE)?;
+    sources.add(&listen_asked, Source::ListenAgain, Interest::READABLE)?;
+    let Some(listening) = Listening::begin(&paths, &sources)? else { return Ok(None) };
+    let panes = panes::Panes::default();
     rustix::stdio::dup2_stdout(File::options().write(true).open("/dev/null")?)?;
     let first_start = !paths.state.join("server.log").exists();
     log_panics(&paths);
@@ -75,7 +65,7 @@ fn start(paths: Paths) -> Result<Option<(Server, Poll, Held)>> {
         flood: 0,
         buffer: vec![0; 64 << 10],
         mailbox: Mailbox { sender, waker: Arc::new(Waker::new(poll.registry(), Source::Mailbox.token())?) },
-        reload: reload::Reload::new(&paths, &sources),
+        reload: reload::Reload::new(&sources),
         lanes: Default::default(),
         chores: Default::default(),
         clients: Vec::new(),
@@ -85,17 +75,24 @@ fn start(paths: Paths) -> Result<Option<(Server, Poll, Held)>> {
         audit: Default::default(),
         login: Vec::new(),
         keep_layout_file: false,
+        has_had_pane: false,
+        idle_since: None,
         exiting: false,
+        starting: Default::default(),
+        sockets: Default::default(),
+        ssh_agent: None,
         paths,
         sources,
         inbox,
         children_ended,
         panes,
-        sockets,
+        stop_asked,
+        listen_asked,
+        listening,
         first_start,
     };
     server.load();
-    Ok(Some((server, poll, (lock, stop))))
+    Ok(Some((server, poll)))
 }
 
 /// With a state folder that cannot be written, the server runs without a log.
@@ -118,8 +115,12 @@ fn log_panics(paths: &Paths) {
 
 impl Server {
     fn load(&mut self) {
-        self.load_config();
-        self.host.load_grants(explained(store::grants(&self.paths, None)));
+        self.load_config_at_start();
+        store::hold_reserve(&self.paths);
+        for (plugin, age) in store::links::recent(&self.paths) {
+            self.host.arm_link_guard(&plugin, age);
+        }
+        self.host.load_grants(explained(store::grants(&self.paths, &[])));
         self.host.load_plugins(explained(store::plugins::change(&self.paths, None)));
         self.use_login(
             crate::wire::LOGIN_VARIABLES
@@ -133,22 +134,40 @@ impl Server {
             None => self.keep_layout_file = true,
         }
         self.watch_linked_plugins();
-        self.schedule(Chore::ExitIfEmpty, Duration::from_secs(10));
         self.carry_out_effects();
+        self.exit_if_idle();
+    }
+
+    /// With no panes, clients are let go, and the server follows once nobody may be about to open one.
+    pub(super) fn exit_if_idle(&mut self) {
+        if !self.clients.is_empty() && self.host.workspaces().is_empty() {
+            let failure = self.host.notice().filter(|notice| notice.tone == Tone::Error && notice.source.is_empty());
+            self.detach_all(&failure.map_or("exited".into(), |notice| format!("exited: {}", notice.text)));
+        }
+        if !self.host.is_finished() {
+            self.idle_since = None;
+            self.chores.remove(&Chore::Exit);
+            return;
+        }
+        let gives_up = *self.idle_since.get_or_insert(self.host.now()) + IDLE_PATIENCE;
+        let is_awaited = !self.has_had_pane || self.sockets.has_owner();
+        if is_awaited && self.host.now() < gives_up {
+            self.schedule(Chore::Exit, gives_up - self.host.now());
+        } else {
+            self.exiting = true;
+        }
+    }
+
+    fn detach_all(&mut self, reason: &str) {
+        for id in self.clients.iter().map(|client| client.id).collect::<Vec<_>>() {
+            self.detach(id, reason);
+        }
     }
 
     /// Connections close last, so `postern stop` returns when all is done.
     fn stop(&mut self) {
-        for name in [OWNER_SOCKET, GUEST_SOCKET] {
-            let _ = fs::remove_file(self.paths.run.join(name));
-        }
-        let reason = if self.host.workspaces().is_empty() { "exited" } else { "stopped" };
-        self.clients
-            .iter()
-            .map(|client| client.id)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|id| self.detach(id, reason));
+        self.listening.end(&self.paths);
+        self.detach_all("stopped");
         self.host.stop_all_plugins();
         self.carry_out_effects();
         self.panes.hang_up();

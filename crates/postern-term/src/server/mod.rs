@@ -6,25 +6,29 @@
 mod audit;
 mod clients;
 mod effects;
+mod environment;
 mod lifetime;
+mod listening;
 mod outbox;
 mod panes;
 mod plugins;
 mod reload;
 mod sockets;
 mod source;
+mod spawn;
 
 pub use lifetime::run;
 
 use crate::paths::Paths;
-use crate::work::{Lane, Lanes};
+use crate::work::{self, Lane, Lanes};
 use mio::{Events, Poll, Waker};
 use postern_core::{CallerId, Host};
 use postern_os::signals::Signals;
-use postern_trust::Time;
+use postern_trust::{PaneId, Time};
 use postern_ui::Config;
 use source::{Source, Sources};
 use std::collections::{BTreeMap, HashMap};
+use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::sync::atomic::AtomicBool;
@@ -59,9 +63,11 @@ enum Chore {
     ColorsKnown,
     Echo,
     FlushAudit,
+    Listen,
     Reload,
     ReleaseMemory,
-    ExitIfEmpty,
+    /// Only wakes the loop, which then looks whether to exit.
+    Exit,
 }
 
 struct Server {
@@ -82,7 +88,11 @@ struct Server {
     lanes: Lanes,
     chores: BTreeMap<Chore, Time>,
     children_ended: Signals,
+    stop_asked: Signals,
+    listen_asked: Signals,
     panes: panes::Panes,
+    starting: HashMap<PaneId, spawn::Starting>,
+    listening: listening::Listening,
     sockets: sockets::Sockets,
     /// From least to most recently active.
     clients: Vec<clients::Client>,
@@ -95,9 +105,14 @@ struct Server {
     reload: reload::Reload,
     /// The variables of the latest login that attached.
     login: Vec<(String, String)>,
+    /// The socket of the latest login that had an ssh agent.
+    ssh_agent: Option<String>,
     first_start: bool,
     /// The saved layout could not be read, so it is not written over.
     keep_layout_file: bool,
+    has_had_pane: bool,
+    /// Since when there has been nothing to keep the server running.
+    idle_since: Option<Time>,
     exiting: bool,
 }
 
@@ -129,13 +144,22 @@ impl Server {
                     self.ready.push(source);
                 }
             }
-            // A fault of ours costs what this turn was doing. It is in the log, and the panes live on.
-            let _ = catch_unwind(AssertUnwindSafe(|| self.turn()));
+            self.turn();
         }
     }
 
+    /// A fault of ours costs what it was doing, and no more: it is in the log, the panes live on, and no call is left
+    /// without an answer. `None` after one.
+    fn survive<T>(&mut self, act: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        let outcome = catch_unwind(AssertUnwindSafe(|| act(self))).ok();
+        if outcome.is_none() {
+            let _ = catch_unwind(AssertUnwindSafe(|| self.host.fail_calls_in_flight()));
+        }
+        outcome
+    }
+
     fn turn(&mut self) {
-        self.tick();
+        self.survive(Self::tick);
         let mut ready = std::mem::take(&mut self.ready);
         ready.append(&mut self.deferred);
         // The user's keys go first, and then the pane that answers them.
@@ -147,12 +171,13 @@ impl Server {
                 continue;
             }
             self.panes.forget_processes();
-            if self.attend(*source) {
+            // Readiness is reported only once, so after a fault the source is tried again.
+            if self.survive(|server| server.attend(*source)).unwrap_or(true) {
                 self.ready.push(*source);
             }
-            self.carry_out_effects();
+            self.survive(Self::carry_out_effects);
             if Some(*source) == focused && index + 1 < ready.len() {
-                self.draw();
+                self.survive(Self::draw);
             }
             // With many busy panes, the rest wait their turn so that keys are looked for again soon.
             if self.started.elapsed() > self.host.now() + panes::TURN_LIMIT {
@@ -160,9 +185,9 @@ impl Server {
                 break;
             }
         }
-        self.tick();
-        self.do_chores();
-        self.draw();
+        for step in [Self::tick, Self::do_chores, Self::exit_if_idle, Self::draw] {
+            self.survive(step);
+        }
     }
 
     fn tick(&mut self) {
@@ -182,7 +207,14 @@ impl Server {
             Source::Listeners => self.accept(),
             Source::Files => self.files_changed(),
             Source::Children => self.reap(),
-            Source::Stop => self.host.shut_down(),
+            Source::Starting(pane) => self.attend_start(pane),
+            Source::Stop if self.stop_asked.take() => self.host.shut_down(|_, saved| {
+                if let Err(problem) = saved {
+                    let _ = writeln!(std::io::stderr(), "{problem}");
+                }
+            }),
+            Source::ListenAgain if self.listen_asked.take() => self.keep_listening(),
+            Source::Stop | Source::ListenAgain => {}
             Source::Mailbox => {
                 while let Ok(task) = self.inbox.try_recv() {
                     task(self);
@@ -219,9 +251,10 @@ impl Server {
                 Chore::ColorsKnown => self.colors_known(),
                 Chore::Echo => self.ready.append(&mut self.deferred),
                 Chore::FlushAudit => self.flush_audit(),
+                Chore::Listen => self.keep_listening(),
                 Chore::Reload => self.reload(),
                 Chore::ReleaseMemory => postern_os::children::release_memory(),
-                Chore::ExitIfEmpty => self.exiting |= self.host.workspaces().is_empty(),
+                Chore::Exit => {}
             }
         }
     }
@@ -231,16 +264,16 @@ impl Server {
         self.chores.insert(Chore::ReleaseMemory, self.host.now() + Time::from_millis(900));
     }
 
-    /// Runs `work` on another thread, and then `then` here.
+    /// Runs `work` on another thread, and then `then` here. A panic in it is an error like any other.
     fn offload<T: Send + 'static>(
         &self,
         lane: Lane,
-        work: impl FnOnce(&Paths) -> T + Send + 'static,
-        then: impl FnOnce(&mut Self, T) + Send + 'static,
+        work: impl FnOnce(&Paths) -> anyhow::Result<T> + Send + 'static,
+        then: impl FnOnce(&mut Self, anyhow::Result<T>) + Send + 'static,
     ) {
         let (mailbox, paths) = (self.mailbox.clone(), self.paths.clone());
         self.lanes.run(lane, move || {
-            let result = work(&paths);
+            let result = work::attempt(|| work(&paths));
             mailbox.post(move |server| then(server, result));
         });
     }

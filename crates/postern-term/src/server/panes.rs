@@ -3,12 +3,11 @@
 use super::outbox::Outbox;
 use super::source::Source;
 use super::{Chore, Server};
-use crate::paths::{self, GUEST_SOCKET, Paths};
 use mio::Interest;
-use postern_core::{Probe, TtyState, VERSION, Writer};
+use postern_core::{Exit, Probe, TtyState, Writer};
 use postern_os::pane_tree::PaneTree;
 use postern_os::pty::Pty;
-use postern_os::{children, inspect, user};
+use postern_os::{children, descriptors, inspect, user};
 use postern_plugin::tree::Tone;
 use postern_trust::{PaneId, PaneProcesses, ProcessId, Time};
 use postern_vt::Size;
@@ -16,8 +15,8 @@ use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus};
+use std::path::PathBuf;
+use std::process::ExitStatus;
 use std::rc::Rc;
 
 /// How long one pane's output is parsed before anything else gets its turn, and how long all panes' is.
@@ -26,12 +25,6 @@ pub(super) const TURN_LIMIT: Time = Time::from_micros(300);
 /// Input that a program has not read. Past the first, its queries go unanswered; past the second, typing is refused.
 const REPLY_LIMIT: usize = 1 << 20;
 const INPUT_LIMIT: usize = 64 << 20;
-/// What describes the terminal or multiplexer that the server was started from, and is false in a pane.
-#[rustfmt::skip]
-const OUTER_VARIABLES: [&str; 14] = [
-    "TMUX", "TMUX_PANE", "STY", "WINDOW", "TERMCAP", "ZELLIJ", "COLUMNS", "LINES", "KITTY_WINDOW_ID", "WEZTERM_PANE",
-    "VTE_VERSION", "KONSOLE_VERSION", "ITERM_SESSION_ID", "LC_TERMINAL",
-];
 
 struct PaneIo {
     pty: Pty,
@@ -39,7 +32,8 @@ struct PaneIo {
     tree: PaneTree,
     /// The processes, and when they were last checked.
     seen: Option<(u64, Rc<PaneProcesses>)>,
-    relay: Option<OwnedFd>,
+    /// Each becomes readable when a relay in the pane ends.
+    relays: Vec<OwnedFd>,
     draining: bool,
     /// Output that asks for the terminal's colours before we know them.
     held: Vec<u8>,
@@ -54,17 +48,27 @@ struct Shared {
     moment: u64,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Panes(Rc<RefCell<Shared>>);
 
 impl Panes {
-    /// Also makes the folder that puts `postern` on every pane's `PATH`.
-    pub fn new(paths: &Paths) -> anyhow::Result<Self> {
-        let link = paths.run.join("bin/postern");
-        paths::make_private(&paths.run.join("bin"))?;
-        let _ = std::fs::remove_file(&link);
-        std::os::unix::fs::symlink(&paths.program, link)?;
-        Ok(Self(Rc::default()))
+    pub fn add(&self, pane: PaneId, pty: Pty) {
+        self.set_own_child(pty.pid, true);
+        let io = PaneIo {
+            pty,
+            input: Outbox::default(),
+            tree: PaneTree::default(),
+            seen: None,
+            relays: Vec::new(),
+            draining: false,
+            held: Vec::new(),
+        };
+        self.0.borrow_mut().panes.insert(pane, io);
+    }
+
+    /// The path of the pane's terminal.
+    pub fn tty_name(&self, pane: PaneId) -> Option<String> {
+        self.with(pane, |io| io.pty.name.clone())
     }
 
     fn with<T>(&self, pane: PaneId, act: impl FnOnce(&mut PaneIo) -> T) -> Option<T> {
@@ -121,87 +125,14 @@ impl Probe for Panes {
         inspect::working_folder(pid)
     }
 
-    fn resolve(&mut self, path: &Path) -> Option<(PathBuf, bool)> {
-        Some((path.canonicalize().ok()?, path.is_dir()))
-    }
-
     fn random(&mut self) -> [u8; 16] {
         user::random()
     }
 }
 
 impl Server {
-    /// A shell that does not start gives way to the next, so that a wrong setting locks nobody out.
-    pub(super) fn spawn_pane(
-        &mut self,
-        pane: PaneId,
-        words: Vec<String>,
-        folder: Option<PathBuf>,
-        size: Size,
-    ) -> Result<(), String> {
-        let from_environment = std::env::var("SHELL").into_iter().filter(|shell| !shell.is_empty()).collect();
-        let shells =
-            [self.config.shell.clone(), from_environment].into_iter().filter(|shell: &Vec<String>| !shell.is_empty());
-        for shell in shells.filter(|_| words.is_empty()) {
-            match self.spawn_program(pane, &shell, folder.clone(), size) {
-                Ok(()) => return Ok(()),
-                Err(error) => self.host.notify(
-                    "",
-                    &format!("the shell {:?} does not start ({error}); see config.toml and $SHELL", shell[0]),
-                    Tone::Error,
-                ),
-            }
-        }
-        let words = if words.is_empty() { vec!["/bin/sh".into()] } else { words };
-        self.spawn_program(pane, &words, folder, size)
-            .map_err(|error| format!("cannot start the pane's program: {error}"))
-    }
-
-    fn spawn_program(
-        &mut self,
-        pane: PaneId,
-        words: &[String],
-        folder: Option<PathBuf>,
-        size: Size,
-    ) -> std::io::Result<()> {
-        let folder = folder.into_iter().chain([paths::home()]).find(|folder| folder.is_dir()).unwrap_or("/".into());
-        let mut path = self.paths.run.join("bin").into_os_string();
-        path.extend([":".into(), std::env::var_os("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin".into())]);
-        let mut command = Command::new(&words[0]);
-        for name in OUTER_VARIABLES.iter().chain(&crate::wire::LOGIN_VARIABLES) {
-            command.env_remove(name);
-        }
-        command
-            .args(&words[1..])
-            .current_dir(&folder)
-            .envs(self.login.iter().cloned())
-            .envs([
-                ("TERM", "xterm-256color"),
-                ("COLORTERM", "truecolor"),
-                ("TERM_PROGRAM", "postern"),
-                ("TERM_PROGRAM_VERSION", VERSION),
-            ])
-            .env("PATH", path)
-            .env("PWD", &folder)
-            .env("POSTERN_SOCKET", self.paths.run.join(GUEST_SOCKET))
-            .env("POSTERN_PANE", pane.0.to_string());
-        let pty = Pty::spawn(command, size.cols, size.rows)?;
-        self.sources.add(&pty, Source::Pane(pane), Interest::READABLE)?;
-        self.panes.set_own_child(pty.pid, true);
-        let io = PaneIo {
-            pty,
-            input: Outbox::default(),
-            tree: PaneTree::default(),
-            seen: None,
-            relay: None,
-            draining: false,
-            held: Vec::new(),
-        };
-        self.panes.0.borrow_mut().panes.insert(pane, io);
-        Ok(())
-    }
-
     pub(super) fn attend_pane(&mut self, pane: PaneId) -> bool {
+        self.attend_start(pane);
         self.flush_pane(pane);
         if self.panes.with(pane, |io| !io.held.is_empty()) == Some(true) {
             return false;
@@ -279,12 +210,15 @@ impl Server {
 
     /// What its program wrote last still counts, within reason: another process may be writing on.
     pub(super) fn pane_ended(&mut self, pane: PaneId, status: ExitStatus) {
+        self.attend_start(pane);
+        self.carry_out_effects();
         self.colors_known();
         (0..64).map_while(|_| self.read_pane(pane)).for_each(drop);
-        self.host.pane_exited(pane, status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)));
+        self.host.pane_exited(pane, status.code().map_or(Exit::Signal(status.signal().unwrap_or(0)), Exit::Code));
     }
 
     pub(super) fn close_pane(&mut self, pane: PaneId) {
+        self.abandon_start(pane);
         let closed = self.panes.0.borrow_mut().panes.remove(&pane);
         if let Some(io) = closed {
             self.panes.set_own_child(io.pty.pid, false);
@@ -294,12 +228,18 @@ impl Server {
         }
     }
 
-    pub(super) fn watch_relay(&mut self, pane: PaneId, process: ProcessId) {
-        match children::watch(process.pid)
-            .and_then(|ended| self.sources.add(&ended, Source::Relay(pane), Interest::READABLE).map(|()| ended))
-        {
-            Ok(ended) => drop(self.panes.with(pane, |io| io.relay = Some(ended))),
-            Err(_) => self.ready.push(Source::Relay(pane)),
+    pub(super) fn watch_relays(&mut self, pane: PaneId, processes: &[ProcessId]) {
+        let mut relays = Vec::new();
+        for process in processes {
+            let watched = children::watch(process.pid).and_then(|ended| {
+                descriptors::check_may_last(&ended)?;
+                self.sources.add(&ended, Source::Relay(pane), Interest::READABLE).map(|()| ended)
+            });
+            match watched {
+                Ok(ended) => relays.push(ended),
+                Err(_) => self.ready.push(Source::Relay(pane)),
+            }
         }
+        self.panes.with(pane, |io| io.relays = relays);
     }
 }

@@ -48,13 +48,13 @@ impl Server {
         self.plugins
             .insert(caller, PluginIo { running: None, input: Outbox::default(), lines: Default::default(), mark });
         let prepare = move |paths: &_| {
-            let (manifest, consent) = plugin.runnable()?;
+            let (manifest, consent) = plugin.runnable().map_err(anyhow::Error::msg)?;
             let access = Some(consent.access(manifest)).filter(|_| !consent.full_access);
-            explained(runtime::prepare(manifest, &plugin.dir, &plugin.data_dir, access.as_ref(), paths))
+            runtime::prepare(manifest, &plugin.dir, &plugin.data_dir, access.as_ref(), paths)
         };
         self.offload(Lane::Helpers, prepare, move |server, prepared| {
-            let wanted =
-                prepared.and_then(|prepared| server.host.is_live(caller).then_some(prepared).ok_or(String::new()));
+            let wanted = explained(prepared)
+                .and_then(|prepared| server.host.is_live(caller).then_some(prepared).ok_or(String::new()));
             if let Err(problem) = wanted.and_then(|prepared| {
                 server.launch(caller, prepared).map_err(|error| format!("it could not start: {error}"))
             }) {

@@ -1,38 +1,43 @@
 //! The two sockets: accepting, finding out who has connected, and passing lines.
 
+use super::listening::Door;
 use super::outbox::Outbox;
-use super::source::{Source, Sources};
+use super::source::Source;
 use super::{Chore, Server};
-use crate::paths::{GUEST_SOCKET, OWNER_SOCKET, Paths};
-use crate::wire::{Hello, NOT_THE_OWNER, Role};
+use crate::wire::{Hello, NOT_THE_OWNER, PROTOCOL, Role, Welcome};
 use mio::Interest;
-use postern_core::{CallerId, Peer, VERSION};
-use postern_os::inspect::{self, Lineage};
-use postern_os::socket;
+use postern_core::{CallerId, Peer, SocketRole, VERSION, fault_point};
+use postern_os::ancestry::{self, Descent, Lineage};
+use postern_os::descriptors::{self, Room};
+use postern_os::{inspect, socket};
 use postern_plugin::lines::Lines;
-use postern_plugin::rpc::{self, Error, Message, Outcome};
-use postern_trust::{ProcessId, Time, program_behind};
-use serde_json::Value;
+use postern_plugin::rpc::{self, Error, Message};
+use postern_trust::{ProcessId, Time};
+use serde_json::{Value, json};
 use std::collections::HashMap;
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::os::fd::OwnedFd;
-use std::os::unix::net::{UnixListener, UnixStream};
+use std::os::unix::net::UnixStream;
 
-/// On each socket, so that guests cannot shut the owner out.
-const CONNECTION_LIMIT: usize = 256;
+/// One more guest is refused. One more of the owner's commands is served, but may not wait for anything.
+const GUEST_LIMIT: usize = 256;
+const OWNER_LIMIT: usize = 4096;
 /// A connection with more than this unread when more is to be sent is dropped.
 const BACKLOG_LIMIT: usize = 32 << 20;
+/// How many connections are accepted on a socket in one turn.
+const ACCEPT_SLICE: usize = 8;
 
+#[derive(Default)]
 pub(super) struct Sockets {
-    /// The owner's, then the guests'.
-    listeners: [UnixListener; 2],
     connections: HashMap<u32, Connection>,
     last_id: u32,
 }
 
 struct Connection {
     stream: UnixStream,
-    on_owner_socket: bool,
+    door: Door,
+    /// It holds one of the descriptors that are kept for the owner's short commands.
+    is_on_reserve: bool,
     state: State,
     lines: Lines,
     outbox: Outbox,
@@ -40,93 +45,120 @@ struct Connection {
 }
 
 enum State {
-    /// Who it is, found out as it connected, or why it may not use this socket.
-    New(Result<Peer, Error>),
+    /// Who it is, found out as it connected.
+    New(Peer),
     Caller(CallerId),
+    /// It speaks another version of the protocol, of which only the request to stop is the same.
+    Stranger(CallerId),
     Client,
     /// It closes once its outbox is empty.
     Closing,
 }
 
+impl State {
+    fn caller(&self) -> Option<CallerId> {
+        if let Self::Caller(caller) | Self::Stranger(caller) = self { Some(*caller) } else { None }
+    }
+}
+
+fn other_protocol() -> Error {
+    Error::unavailable(format!(
+        "the running server is Postern {VERSION}, which speaks another protocol. Use that version, or end it with \
+         `postern stop`, which saves your layout"
+    ))
+}
+
 impl Sockets {
-    pub fn listen(paths: &Paths, sources: &Sources) -> io::Result<Self> {
-        // The owner's comes last: whoever finds it finds both.
-        let (guests, owner) = (socket::listen(&paths.run, GUEST_SOCKET)?, socket::listen(&paths.run, OWNER_SOCKET)?);
-        [&owner, &guests]
-            .into_iter()
-            .try_for_each(|listener| sources.add(listener, Source::Listeners, Interest::READABLE))?;
-        Ok(Self { listeners: [owner, guests], connections: HashMap::new(), last_id: 0 })
+    pub fn is_open(&self, id: u32) -> bool {
+        self.connections.get(&id).is_some_and(|connection| !matches!(connection.state, State::Closing))
+    }
+
+    pub fn has_owner(&self) -> bool {
+        self.count(Door::Owner) > 0
+    }
+
+    fn count(&self, door: Door) -> usize {
+        self.connections.values().filter(|connection| connection.door == door).count()
     }
 
     fn of_caller(&self, caller: CallerId) -> Option<u32> {
-        self.connections
-            .iter()
-            .find(|(_, connection)| matches!(connection.state, State::Caller(id) if id == caller))
-            .map(|(id, _)| *id)
+        self.connections.iter().find(|(_, connection)| connection.state.caller() == Some(caller)).map(|(id, _)| *id)
     }
 }
 
 impl Server {
     pub(super) fn accept(&mut self) {
-        for (index, on_owner_socket) in [true, false].into_iter().enumerate() {
-            for attempt in 0.. {
-                match self.sockets.listeners[index].accept() {
-                    Ok((stream, _)) => self.admit(stream, on_owner_socket),
-                    Err(error) if error.kind() == ErrorKind::WouldBlock => break,
-                    // Out of descriptors. The connection waits until there are some.
-                    Err(_) => {
-                        self.schedule(Chore::Accept, Time::from_millis(100));
-                        break;
-                    }
-                }
-                if attempt == 8 {
-                    self.ready.push(Source::Listeners);
-                    break;
-                }
+        for door in [Door::Owner, Door::Guests] {
+            let has_more = (0..ACCEPT_SLICE).all(|_| self.accept_one(door));
+            if has_more {
+                self.ready.push(Source::Listeners);
             }
         }
     }
 
-    fn admit(&mut self, stream: UnixStream, on_owner_socket: bool) {
+    /// Returns whether there may be more.
+    fn accept_one(&mut self, door: Door) -> bool {
+        let listener = self.listening.listener(door);
+        // The last descriptors are needed to find out who has connected. The connection waits until there are more.
+        let has_room = descriptors::room(listener) > Room::None;
+        match has_room.then(|| listener.accept()) {
+            Some(Ok((stream, _))) => {
+                self.admit(stream, door);
+                return true;
+            }
+            Some(Err(error)) if error.kind() == ErrorKind::WouldBlock => {}
+            Some(Err(_)) | None => self.schedule(Chore::Accept, Time::from_millis(20)),
+        }
+        false
+    }
+
+    /// One that may not use this socket is told so at once, so that it cannot sit on a descriptor.
+    fn admit(&mut self, stream: UnixStream, door: Door) {
         let Ok(pid) = socket::peer(&stream) else { return };
-        let crowd = self.sockets.connections.values().filter(|other| other.on_owner_socket == on_owner_socket).count();
+        let limit = if door == Door::Owner { OWNER_LIMIT } else { GUEST_LIMIT };
+        let is_on_reserve = descriptors::check_may_last(&stream).is_err() || self.sockets.count(door) >= limit;
         self.sockets.last_id = self.sockets.last_id.wrapping_add(1);
         let id = self.sockets.last_id;
-        if self.sources.add(&stream, Source::Connection(id), Interest::READABLE).is_ok() {
-            // With no descriptor to read `/proc` with, the owner would be taken for a stranger.
-            let spare = stream
-                .try_clone()
-                .map(drop)
-                .map_err(|error| Error::unavailable(format!("the server is full: {error}")));
-            let state = State::New(spare.and_then(|()| self.identify(pid, on_owner_socket, id)));
-            let (lines, outbox) = Default::default();
-            self.sockets
-                .connections
-                .insert(id, Connection { stream, on_owner_socket, state, lines, outbox, descriptor: None });
-            self.ready.push(Source::Connection(id));
+        if self.sources.add(&stream, Source::Connection(id), Interest::READABLE).is_err() {
+            return;
         }
-        if crowd >= CONNECTION_LIMIT {
-            self.answer_hello(id, Err(Error::unavailable("the server already has 256 connections on this socket")));
+        let peer = match door {
+            Door::Guests if is_on_reserve => Err(Error::unavailable(
+                "the server has no room for another connection from a pane; let some others end first",
+            )),
+            Door::Guests => Ok(self.identify_guest(pid, id)),
+            Door::Owner => identify_owner(pid),
+        };
+        let (lines, outbox) = Default::default();
+        let connection =
+            Connection { stream, door, is_on_reserve, state: State::Closing, lines, outbox, descriptor: None };
+        let connection = self.sockets.connections.entry(id).insert_entry(connection).into_mut();
+        match peer {
+            Ok(peer) => {
+                connection.state = State::New(peer);
+                self.ready.push(Source::Connection(id));
+            }
+            Err(refusal) => self.answer_hello(id, Err(refusal)),
         }
     }
 
     /// By the kernel's word and the process's ancestors. Nothing that the caller says or inherits counts.
-    fn identify(&self, pid: i32, on_owner_socket: bool, connection: u32) -> Result<Peer, Error> {
-        let stranger = |process| Peer::Guest { process, pane: None, program: None };
-        match (inspect::lineage(pid), on_owner_socket) {
-            (Lineage::Outside(_), true) if !inspect::is_contained(pid) => Ok(Peer::Owner),
-            (_, true) => Err(Error {
-                code: NOT_THE_OWNER,
-                message: "the owner's socket is not for programs that run in Postern or in a container".into(),
-            }),
-            (Lineage::Outside(process), false) => Ok(stranger(process)),
-            (Lineage::Unknown, false) => Ok(stranger(ProcessId { pid, started: u64::MAX - u64::from(connection) })),
-            (Lineage::Descendant { family, session }, false) => {
-                let program =
-                    program_behind(&family[0], &family).filter(|_| family.iter().all(|process| !process.foreign));
-                Ok(Peer::Guest { process: family[0].id, pane: self.panes.with_pid(session), program })
+    fn identify_guest(&self, pid: i32, connection: u32) -> Peer {
+        match ancestry::lineage(pid) {
+            Lineage::Descendant(descent) => {
+                self.place(&descent).unwrap_or(Peer::Unplaced(descent.process(), "in no pane"))
+            }
+            Lineage::Outside(process) => Peer::Unplaced(process, "in no pane"),
+            Lineage::OfSharedDaemon(process) => Peer::Unplaced(process, "run by Codex's shared daemon"),
+            Lineage::Unknown => {
+                Peer::Unplaced(ProcessId { pid, started: u64::MAX - u64::from(connection) }, "in no pane")
             }
         }
+    }
+
+    fn place(&self, descent: &Descent) -> Option<Peer> {
+        let pane = self.panes.with_pid(descent.session())?;
+        Some(Peer::InPane(pane, descent.describe(&self.panes.tty_name(pane)?)?))
     }
 
     pub(super) fn attend_connection(&mut self, id: u32) -> bool {
@@ -141,11 +173,9 @@ impl Server {
             }
         };
         for line in lines {
-            match self.sockets.connections.get(&id).map(|connection| &connection.state) {
-                Some(State::New(peer)) => self.greet(id, peer.clone(), &line),
-                Some(State::Caller(caller)) => self.host.socket_line(*caller, &line),
-                Some(State::Client) => self.client_message(id, &line),
-                Some(State::Closing) | None => {}
+            if self.survive(|server| server.connection_line(id, &line)).is_none() {
+                self.carry_out_effects();
+                self.drop_connection(id);
             }
             self.carry_out_effects();
         }
@@ -155,38 +185,55 @@ impl Server {
         open
     }
 
-    fn greet(&mut self, id: u32, peer: Result<Peer, Error>, line: &[u8]) {
-        let params = if let Some(Message::Call { params, .. }) = Message::parse(line) { params } else { Value::Null };
-        if params["version"] != VERSION {
-            let advice =
-                format!("Use that version, or end it with `kill {}`, which saves your layout", std::process::id());
-            return self.answer_hello(
-                id,
-                Err(Error::unavailable(format!("the running server is Postern {VERSION}, and this is not. {advice}"))),
-            );
+    fn connection_line(&mut self, id: u32, line: &[u8]) {
+        fault_point("turn", line);
+        match self.sockets.connections.get(&id).map(|connection| &connection.state) {
+            Some(State::New(peer)) => self.greet(id, peer.clone(), line),
+            Some(State::Caller(caller)) => self.host.socket_line(*caller, line),
+            Some(State::Stranger(caller)) => match Message::parse(line) {
+                Some(Message::Call { method, params, .. }) if method == "owner" && params == "Stop" => {
+                    self.host.socket_line(*caller, line);
+                }
+                _ => self.answer_hello(id, Err(other_protocol())),
+            },
+            Some(State::Client) => self.client_message(id, line),
+            Some(State::Closing) | None => {}
         }
+    }
+
+    fn greet(&mut self, id: u32, peer: Peer, line: &[u8]) {
+        let params = if let Some(Message::Call { params, .. }) = Message::parse(line) { params } else { Value::Null };
         let Some(connection) = self.sockets.connections.get_mut(&id) else { return };
-        let refusal = match (peer, rpc::params::<Hello>(&params).map(|hello| hello.role), connection.descriptor.take())
-        {
-            (Err(error), ..) | (_, Err(error), _) => error,
-            (Ok(Peer::Owner), Ok(Role::Attach(attach)), Some(tty)) => {
+        let Ok(Hello { protocol, role, .. }) = rpc::params(&params) else {
+            return self.answer_hello(id, Err(other_protocol()));
+        };
+        let is_stranger = protocol.is_some_and(|protocol| protocol != PROTOCOL);
+        let role = match (role, &peer, connection.descriptor.take()) {
+            (Role::Command, ..) => SocketRole::Command,
+            _ if is_stranger => return self.answer_hello(id, Err(other_protocol())),
+            (Role::Mcp, ..) => SocketRole::Mcp,
+            (Role::Attach(attach), &Peer::Owner(client), Some(tty)) => {
                 connection.state = State::Client;
-                return self.attach(id, attach, tty);
+                return self.attach(id, client, attach, tty);
             }
-            (_, Ok(Role::Attach(_)), _) => Error::forbidden(
-                "this is a pane of that Postern, and attaching from a pane is refused. Change workspace with Ctrl-b s, open a tab with `postern tab new`, or set POSTERN_HOME to run another",
-            ),
-            (Ok(peer), Ok(role), _) => {
-                connection.state = State::Caller(self.host.connect(peer, matches!(role, Role::Mcp)));
-                return self.answer_hello(id, Ok(Value::Null));
+            (Role::Attach(_), ..) => {
+                let refusal = "this is a pane of that Postern, and attaching from a pane is refused. Change workspace with \
+                    Ctrl-b s, open a tab with `postern tab new`, or set POSTERN_HOME to run another";
+                return self.answer_hello(id, Err(Error::forbidden(refusal)));
             }
         };
-        self.answer_hello(id, Err(refusal));
+        let caller = self.host.connect(peer, role);
+        if connection.is_on_reserve {
+            self.host.keep_brief(caller);
+        }
+        connection.state = if is_stranger { State::Stranger(caller) } else { State::Caller(caller) };
+        self.answer_hello(id, Ok(()));
     }
 
     /// A refusal closes the connection.
-    pub(super) fn answer_hello(&mut self, id: u32, outcome: Outcome) {
+    pub(super) fn answer_hello(&mut self, id: u32, outcome: Result<(), Error>) {
         let refused = outcome.is_err();
+        let outcome = outcome.map(|()| json!(Welcome { protocol: PROTOCOL, version: VERSION.into() }));
         self.send_line(id, Message::Response { id: 0.into(), outcome }.encode_line());
         if refused {
             self.close_connection(id);
@@ -224,7 +271,10 @@ impl Server {
 
     /// Closes it once what was sent has been written.
     pub(super) fn close_connection(&mut self, id: u32) {
-        self.sockets.connections.entry(id).and_modify(|connection| connection.state = State::Closing);
+        let Some(connection) = self.sockets.connections.get_mut(&id) else { return };
+        if let Some(caller) = std::mem::replace(&mut connection.state, State::Closing).caller() {
+            self.host.disconnect(caller);
+        }
         self.flush_connection(id);
     }
 
@@ -232,9 +282,20 @@ impl Server {
         let Some(connection) = self.sockets.connections.remove(&id) else { return };
         self.sources.remove(&connection.stream, Source::Connection(id));
         match connection.state {
-            State::Caller(caller) => self.host.disconnect(caller),
+            State::Caller(caller) | State::Stranger(caller) => self.host.disconnect(caller),
             State::Client => self.client_vanished(id),
             State::New(_) | State::Closing => {}
         }
+    }
+}
+
+fn identify_owner(pid: i32) -> Result<Peer, Error> {
+    match ancestry::lineage(pid) {
+        Lineage::Outside(process) if !inspect::is_contained(pid) => Ok(Peer::Owner(process)),
+        _ => Err(Error {
+            code: NOT_THE_OWNER,
+            message: "the owner's socket is not for programs that run in Postern, in a container or in a shared daemon"
+                .into(),
+        }),
     }
 }

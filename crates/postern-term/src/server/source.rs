@@ -14,9 +14,13 @@ pub(super) enum Source {
     Listeners,
     Children,
     Stop,
+    /// A client has found no socket, and asks for one.
+    ListenAgain,
     Files,
     Pane(PaneId),
-    /// The end of the relay in a pane.
+    /// News of the start of a pane's program.
+    Starting(PaneId),
+    /// The end of a relay in a pane.
     Relay(PaneId),
     Connection(u32),
     /// The terminal that this connection attached.
@@ -38,6 +42,8 @@ impl Source {
             Self::Connection(id) => (7, id.into()),
             Self::Tty(id) => (8, id.into()),
             Self::Plugin(caller) => (9, caller.0),
+            Self::Starting(pane) => (10, pane.0.into()),
+            Self::ListenAgain => (11, 0),
         };
         Token((id << 4 | kind) as usize)
     }
@@ -54,7 +60,9 @@ impl Source {
             6 => Self::Relay(PaneId(id)),
             7 => Self::Connection(id),
             8 => Self::Tty(id),
-            _ => Self::Plugin(CallerId(token as u64 >> 4)),
+            9 => Self::Plugin(CallerId(token as u64 >> 4)),
+            10 => Self::Starting(PaneId(id)),
+            _ => Self::ListenAgain,
         }
     }
 }

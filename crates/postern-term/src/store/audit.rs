@@ -1,4 +1,6 @@
 //! The audit log: JSON lines in two files, of which the older is dropped when the newer is full.
+//!
+//! The user's decisions in a file that is dropped move to a second such pair, where no flood of calls can reach them.
 
 use super::VERSION;
 use crate::paths::{Paths, make_private};
@@ -9,9 +11,12 @@ use serde::{Deserialize, Serialize};
 use std::fs::{self, OpenOptions};
 use std::io::Write;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::Path;
 
 const FILE_LIMIT: u64 = 4 << 20;
+/// In each pair the older comes first.
 const FILES: [&str; 2] = ["audit.old.jsonl", "audit.jsonl"];
+const DECISION_FILES: [&str; 2] = ["audit.decisions.old.jsonl", "audit.decisions.jsonl"];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Line {
@@ -35,39 +40,82 @@ impl Line {
 }
 
 pub fn append(paths: &Paths, lines: &[Line]) -> Result<()> {
-    let [old, current] = FILES.map(|name| paths.state.join(name));
     make_private(&paths.state)?;
-    let write = || -> Result<()> {
-        if current.metadata().is_ok_and(|file| file.len() >= FILE_LIMIT) {
-            fs::rename(&current, &old)?;
+    let [old, current] = FILES.map(|name| paths.state.join(name));
+    if is_full(&current) {
+        let decisions: Vec<Line> = lines_in(&contents(&old)?).filter(|line| line.record.is_decision()).collect();
+        let [old_decisions, current_decisions] = DECISION_FILES.map(|name| paths.state.join(name));
+        if is_full(&current_decisions) {
+            fs::rename(&current_decisions, old_decisions)?;
         }
-        let mut file = OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(&current)?;
+        append_to(&current_decisions, &decisions)?;
+        fs::rename(&current, &old)?;
+    }
+    append_to(&current, lines)
+}
+
+fn is_full(file: &Path) -> bool {
+    file.metadata().is_ok_and(|file| file.len() >= FILE_LIMIT)
+}
+
+fn append_to(path: &Path, lines: &[Line]) -> Result<()> {
+    let write = || -> Result<()> {
+        let mut file = OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path)?;
         // A crash or a full disk may have left half a line, which must not spoil the next.
-        let (mut last, mut bytes) = ([b'\n'], Vec::new());
+        let mut last = [b'\n'];
         file.read_at(&mut last, file.metadata()?.len().saturating_sub(1))?;
-        bytes.extend((last != *b"\n").then_some(b'\n'));
+        let mut bytes = if last == *b"\n" { Vec::new() } else { vec![b'\n'] };
         for line in lines {
             serde_json::to_writer(&mut bytes, line)?;
             bytes.push(b'\n');
         }
         Ok(file.write_all(&bytes)?)
     };
-    write().with_context(|| format!("cannot write the audit log {}", current.display()))
+    write().with_context(|| format!("cannot write the audit log {}", path.display()))
 }
 
-/// The newest `most` lines, oldest first. Lines cut short, or of a newer format, are passed over.
+fn contents(file: &Path) -> Result<Vec<u8>> {
+    if file.exists() {
+        fs::read(file).with_context(|| format!("cannot read {}", file.display()))
+    } else {
+        Ok(Vec::new())
+    }
+}
+
+/// `None` for a line that was cut short, or is of a newer format.
+fn parse(line: &[u8]) -> Option<Line> {
+    serde_json::from_slice::<Line>(line).ok().filter(|line| line.version <= VERSION)
+}
+
+fn lines_in(contents: &[u8]) -> impl Iterator<Item = Line> {
+    contents.split(|byte| *byte == b'\n').filter_map(parse)
+}
+
+/// The newest `most` decisions and the newest `most` other records, oldest first.
 pub fn read(paths: &Paths, most: usize) -> Result<Vec<Line>> {
     let mut newest = Vec::new();
-    for name in FILES.iter().rev() {
-        let file = paths.state.join(name);
-        let bytes = if file.exists() {
-            fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?
-        } else {
-            Vec::new()
-        };
-        let lines = bytes.rsplit(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice::<Line>(line).ok());
-        newest.extend(lines.filter(|line| line.version <= VERSION).take(most - newest.len()));
+    let mut decisions = 0;
+    let mut others = 0;
+    for name in DECISION_FILES.iter().chain(&FILES).rev() {
+        for text in contents(&paths.state.join(name))?.rsplit(|byte| *byte == b'\n') {
+            if others == most && is_call(text) {
+                continue;
+            }
+            let Some(line) = parse(text) else { continue };
+            let count = if line.record.is_decision() { &mut decisions } else { &mut others };
+            if *count < most {
+                *count += 1;
+                newest.push(line);
+            }
+        }
     }
     newest.reverse();
     Ok(newest)
+}
+
+/// Whether the line's action is a method. Nearly all are, and this is far quicker than parsing them.
+fn is_call(line: &[u8]) -> bool {
+    const KEY: &[u8] = br#""action":""#;
+    let Some(at) = memchr::memmem::find(line, KEY) else { return false };
+    line[at + KEY.len()..].iter().take_while(|byte| **byte != b'"').any(|byte| *byte == b'/')
 }

@@ -4,6 +4,7 @@
 //! read, or that a newer release wrote, is reported and never overwritten.
 
 pub mod audit;
+pub mod links;
 pub mod plugins;
 pub mod storage;
 
@@ -15,11 +16,14 @@ use postern_ui::Config;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, Read, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 /// Every format is at its first version.
 const VERSION: u32 = 1;
+/// Enough to write a file of a few hundred grants again.
+const RESERVE_BYTES: u64 = 64 << 10;
 
 #[derive(Serialize, Deserialize)]
 struct Versioned<T> {
@@ -78,13 +82,42 @@ fn lock(paths: &Paths) -> Result<File> {
     folder.lock().with_context(|| format!("cannot lock {}", paths.state.display())).map(|()| folder)
 }
 
-/// Applies a change, if there is one, and returns what is then saved.
-pub fn grants(paths: &Paths, change: Option<&GrantChange>) -> Result<SavedGrants> {
-    let Some(change) = change else { return load(&paths.grants_file()) };
+/// Saves a file of the user's decisions. One that takes something away must get through even on a full disk, so some
+/// room is held in a file of its own, and given up for it.
+fn save_decisions<T: Serialize>(paths: &Paths, file: &Path, content: &T, takes_away: bool) -> Result<()> {
+    let is_full = |error: &anyhow::Error| {
+        let kind = error.downcast_ref::<std::io::Error>().map(std::io::Error::kind);
+        matches!(kind, Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded))
+    };
+    let mut saved = save(file, content);
+    if takes_away && saved.as_ref().is_err_and(is_full) && fs::remove_file(paths.reserve_file()).is_ok() {
+        saved = save(file, content);
+    }
+    hold_reserve(paths);
+    saved
+}
+
+/// Takes as much of it as there is room for.
+pub fn hold_reserve(paths: &Paths) {
+    let file = File::options().append(true).create(true).mode(0o600).open(paths.reserve_file());
+    let _ = file.and_then(|mut file| {
+        let missing = RESERVE_BYTES.saturating_sub(file.metadata()?.len());
+        std::io::copy(&mut std::io::repeat(b'.').take(missing), &mut file)
+    });
+}
+
+/// Applies the changes, and returns what is then saved.
+pub fn grants(paths: &Paths, changes: &[GrantChange]) -> Result<SavedGrants> {
+    if changes.is_empty() {
+        return load(&paths.grants_file());
+    }
     let _lock = lock(paths)?;
     let mut grants: SavedGrants = load(&paths.grants_file())?;
-    grants.apply(change);
-    save(&paths.grants_file(), &grants).map(|()| grants)
+    for change in changes {
+        grants.apply(change);
+    }
+    save_decisions(paths, &paths.grants_file(), &grants, changes.iter().any(GrantChange::takes_away))?;
+    Ok(grants)
 }
 
 pub fn config(paths: &Paths) -> Result<Config> {

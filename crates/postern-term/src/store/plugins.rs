@@ -1,6 +1,6 @@
 //! Installed plugins: their folders, and the registry of what the user accepted.
 
-use super::{explained, load, lock, save};
+use super::{explained, load, lock, save_decisions};
 use crate::paths::{Paths, make_private};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use postern_os::files::{exchange, open_beneath};
@@ -28,11 +28,13 @@ pub fn read_manifest(folder: &Path) -> Result<Manifest> {
 
 /// Applies a change, if there is one, and returns every plugin that is then on disk.
 pub fn change(paths: &Paths, change: Option<&PluginChange>) -> Result<Vec<Installed>> {
-    let _lock = change.map(|_| lock(paths)).transpose()?;
+    let held = change.map(|_| lock(paths)).transpose()?;
     let mut registry: Registry = load(&paths.registry_file())?;
     if let Some(change) = change {
         apply(paths, &mut registry, change)?;
     }
+    // A linked plugin's folder may be slow to answer.
+    drop(held);
     let folders = fs::read_dir(paths.plugins()).into_iter().flatten().flatten().filter(|entry| entry.path().is_dir());
     let ids = folders.filter_map(|entry| entry.file_name().into_string().ok()).chain(registry.plugins.keys().cloned());
     let describe = |id: String| {
@@ -56,6 +58,19 @@ pub fn change(paths: &Paths, change: Option<&PluginChange>) -> Result<Vec<Instal
         .into_iter()
         .map(describe)
         .collect())
+}
+
+/// Applies changes that could not be saved when they were made. Those whose plugin has gone since are passed over.
+pub fn catch_up(paths: &Paths, owed: &[PluginChange]) -> Result<()> {
+    for change in owed {
+        let _lock = lock(paths)?;
+        let mut registry: Registry = load(&paths.registry_file())?;
+        let has_folder = matches!(change, PluginChange::Uninstall { id } if paths.plugins().join(id).is_dir());
+        if has_folder || registry.plugins.contains_key(change.id()) {
+            apply(paths, &mut registry, change)?;
+        }
+    }
+    Ok(())
 }
 
 /// The folders in which a symlink may be a confined plugin's.
@@ -84,12 +99,13 @@ fn apply(paths: &Paths, registry: &mut Registry, change: &PluginChange) -> Resul
         _ => {}
     }
     registry.plugins.extend(change.applied_to(old).map(|consent| (id.to_owned(), consent)));
-    let record = || save(&paths.registry_file(), registry);
+    let record = || save_decisions(paths, &paths.registry_file(), registry, change.takes_away());
     match change {
         PluginChange::Accept { staged: Some(staged), .. } => install(paths, staged, &folder, record),
         PluginChange::Uninstall { .. } => {
-            record()?;
+            // On a full disk, this makes the room that the record needs.
             let removed = if folder.exists() { fs::remove_dir_all(&folder) } else { Ok(()) };
+            record()?;
             removed.with_context(|| format!("cannot remove {}", folder.display()))
         }
         _ => record(),

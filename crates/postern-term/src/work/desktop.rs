@@ -6,6 +6,8 @@ use postern_core::Agent;
 use postern_os::{children, user};
 use serde_json::{Value, json};
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -64,9 +66,9 @@ pub(super) fn read_linked_file(file: &Path) -> Result<String> {
 }
 
 /// The opener may become the browser itself, so a thread of its own waits for it.
-pub(super) fn open(target: &str, login: &[(String, String)]) -> Result<()> {
+pub(super) fn open(target: &str, login: &BTreeMap<OsString, OsString>) -> Result<()> {
     let mut command = Command::new("xdg-open");
-    command.arg(target).envs(login.iter().cloned()).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    command.arg(target).env_clear().envs(login).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     children::start_clean(&mut command);
     let mut opener = command.spawn().context("cannot run xdg-open, which opens addresses and folders")?;
     Ok(std::thread::Builder::new().spawn(move || opener.wait()).map(drop)?)

@@ -1,6 +1,6 @@
 //! `net/fetch`. Redirects are followed here, so that each is checked.
 
-use postern_plugin::fetch::{Fetch, REDIRECT_LIMIT, RESPONSE_LIMIT, may_reach};
+use postern_plugin::fetch::{Fetch, Proxy, REDIRECT_LIMIT, RESPONSE_LIMIT, may_reach};
 use postern_plugin::rpc::{Error, Outcome};
 use serde_json::{Map, json};
 use std::io::Read;
@@ -11,6 +11,7 @@ use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
 use ureq::{Agent, Body, config::Config};
+use url::Url;
 
 /// Checks the very addresses that are connected to, so a name cannot lead where its address may not.
 #[derive(Debug)]
@@ -40,6 +41,8 @@ fn failure(error: ureq::Error) -> Error {
             "the TLS connection or the response is not valid".into()
         }
         ureq::Error::Io(error) => format!("the request failed: {}", error.kind()),
+        ureq::Error::InvalidProxyUrl => "the proxy's address is not valid".into(),
+        ureq::Error::ConnectProxyFailed(_) => "the proxy refused the request".into(),
         _ => "the request failed".to_owned(),
     })
 }
@@ -53,7 +56,37 @@ fn roots() -> RootCerts {
     ROOTS.clone()
 }
 
+/// The proxy that the server's environment names for this URL, by the variables that curl reads.
+fn usual_proxy(url: &Url) -> Result<Option<ureq::Proxy>, ureq::Error> {
+    let names = [format!("{}_proxy", url.scheme()), "all_proxy".into()];
+    let mut values = names.iter().flat_map(|name| [name.clone(), name.to_uppercase()]).flat_map(std::env::var);
+    let Some(address) = values.find(|value| !value.is_empty()) else { return Ok(None) };
+    let uri: Uri = url.as_str().parse().map_err(ureq::http::Error::from)?;
+    let is_exempt = ureq::Proxy::try_from_env().is_some_and(|any| any.is_no_proxy(&uri));
+    if is_exempt { Ok(None) } else { ureq::Proxy::new(&address).map(Some) }
+}
+
+/// A proxy looks the host up by itself, so the guard looks first. Behind some, only the proxy can.
+fn check_host_behind_proxy(fetch: &Fetch) -> Result<(), ureq::Error> {
+    match fetch.url.socket_addrs(|| None) {
+        Ok(addresses) if addresses.iter().all(|address| may_reach(address.ip(), fetch.public_only)) => Ok(()),
+        Err(_) if !fetch.public_only => Ok(()),
+        Ok(_) => Err(std::io::Error::from(std::io::ErrorKind::PermissionDenied).into()),
+        Err(_) => Err(ureq::Error::HostNotFound),
+    }
+}
+
 fn send(fetch: &Fetch, started: Instant) -> Result<Response<Body>, ureq::Error> {
+    let proxy = match &fetch.proxy {
+        Proxy::Usual => usual_proxy(&fetch.url)?,
+        Proxy::None => None,
+        Proxy::Given(proxy) => Some(ureq::Proxy::new(proxy.as_str())?),
+    };
+    if proxy.is_some() {
+        check_host_behind_proxy(fetch)?;
+    }
+    // What is then connected to is the user's own proxy, which may well be on a private network.
+    let resolver = GuardedResolver { public_only: fetch.public_only && proxy.is_none() };
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is far smaller and quicker to build")]
     let tls = TlsConfig::builder()
         .root_certs(roots())
@@ -62,12 +95,12 @@ fn send(fetch: &Fetch, started: Instant) -> Result<Response<Body>, ureq::Error> 
     let config = Agent::config_builder()
         .http_status_as_error(false)
         .max_redirects(0)
-        .proxy(fetch.proxy.as_ref().map(|proxy| ureq::Proxy::new(proxy.as_str())).transpose()?)
+        .proxy(proxy)
         .timeout_global(Some(fetch.timeout.saturating_sub(started.elapsed())))
         .user_agent(concat!("postern/", env!("CARGO_PKG_VERSION")))
         .tls_config(tls)
         .build();
-    let agent = Agent::with_parts(config, DefaultConnector::new(), GuardedResolver { public_only: fetch.public_only });
+    let agent = Agent::with_parts(config, DefaultConnector::new(), resolver);
     let request = fetch.headers.iter().fold(Request::builder(), |request, (name, value)| request.header(name, value));
     let request = request.method(fetch.method).uri(fetch.url.as_str());
     if fetch.body.is_empty() && !matches!(fetch.method, "POST" | "PUT" | "PATCH") {

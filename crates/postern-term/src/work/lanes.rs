@@ -1,7 +1,6 @@
 //! Worker threads, in lanes so that slow work of one kind holds up no other. A lane with nothing to do has none.
 
 use std::collections::VecDeque;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -10,15 +9,19 @@ const LINGER: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lane {
-    /// These two have one thread each, so their work is done in order.
+    /// These four have one thread each, so their work is done in order.
     State,
     Storage,
+    Plugins,
+    Config,
+    /// Paths that others name, which may be on a mount that has stopped answering.
+    Folders,
     Network,
     Helpers,
     Transcripts,
 }
 
-const THREADS: [usize; 5] = [1, 1, 32, 16, 2];
+const THREADS: [usize; 8] = [1, 1, 1, 1, 64, 32, 16, 8];
 
 type Work = Box<dyn FnOnce() + Send>;
 
@@ -37,7 +40,7 @@ struct Shared {
 }
 
 #[derive(Default)]
-pub struct Lanes([Arc<Shared>; 5]);
+pub struct Lanes([Arc<Shared>; THREADS.len()]);
 
 impl Shared {
     fn queue(&self) -> MutexGuard<'_, Queue> {
@@ -51,7 +54,10 @@ impl Shared {
             let Some(work) = queue.work.pop_front() else { return queue.threads -= 1 };
             queue.busy += 1;
             drop(queue);
-            let _ = catch_unwind(AssertUnwindSafe(work));
+            let _ = super::attempt(|| {
+                work();
+                Ok(())
+            });
             queue = self.queue();
             queue.busy -= 1;
             self.changed.notify_all();

@@ -132,13 +132,10 @@ fn the_board_hands_one_agents_answer_to_another() {
 fn a_prompt_link_reads_only_ordinary_notes() {
     let (world, screen) = with_agents();
     for name in [".ssh/key.txt", "script.sh"] {
-        world.run(&["open", &format!("postern://prompt?file={}", world.write(name, "SECRET"))]);
+        let link = format!("postern://prompt?file={}", world.write(name, "SECRET"));
+        assert!(world.fails(&["open", &link]).contains("the link's file must be"));
     }
-    eventually("both refusals", || {
-        let count = screen.prefix("~").sees("Notices").text().matches("│ link: the link's file").count() + 1;
-        screen.send("\x03").loses("Notices");
-        (count == 2).then_some(())
-    });
+    screen.sees("link: the link's file");
     world.run(&["open", &format!("agentty://prompt?text=Review&file={}", world.write("a.md", "the note"))]);
     screen
         .dialog()

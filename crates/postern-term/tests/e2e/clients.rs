@@ -120,20 +120,38 @@ fn the_ssh_agent_follows_the_latest_login() {
     }
 }
 
+/// What the server answers to these lines, up to the end of the connection.
+fn exchange(world: &World, lines: &[&str]) -> String {
+    let mut stream = postern_os::socket::connect(&world.home().join("run"), "owner.sock").unwrap();
+    let mut answer = String::new();
+    stream.write_all((lines.join("\n") + "\n").as_bytes()).unwrap();
+    stream.read_to_string(&mut answer).unwrap();
+    answer
+}
+
 #[test]
-fn a_client_of_another_version_is_told_so_and_harms_nothing() {
+fn a_client_of_another_protocol_is_told_so_and_can_only_stop_the_server() {
     let (world, screen) = attached();
-    for hello in [r#"{"id":0,"method":"hello","params":{"version":"99.0.0","role":{"Future":[]}}}"#, "\u{0}garbage"] {
-        let (mut stream, mut answer) =
-            (postern_os::socket::connect(&world.home().join("run"), "owner.sock").unwrap(), String::new());
-        stream.write_all(format!("{hello}\n").as_bytes()).and_then(|()| stream.read_to_string(&mut answer)).unwrap();
-        assert!(
-            answer.contains("the running server is Postern 0.")
-                && answer.contains(&format!("kill {}", world.server().unwrap())),
-            "{answer}"
-        );
+    let hello = r#"{"id":0,"method":"hello","params":{"protocol":99,"version":"99.0.0","role":"Command"}}"#;
+    for lines in [
+        &[r#"{"id":0,"method":"hello","params":{"protocol":99,"version":"99.0.0","role":{"Future":[]}}}"#][..],
+        &["\u{0}garbage"],
+        &[hello, r#"{"id":1,"method":"pane/close","params":{"paneId":1}}"#],
+    ] {
+        let answer = exchange(&world, lines);
+        assert!(answer.contains("speaks another protocol") && answer.contains("postern stop"), "{answer}");
     }
     screen.send("echo alive $((1+1))\r").sees("alive 2");
+    assert!(exchange(&world, &[hello, r#"{"id":1,"method":"owner","params":"Stop"}"#]).contains(r#""result":null"#));
+    screen.sees("[stopped]");
+}
+
+#[test]
+fn another_release_with_the_same_protocol_is_served() {
+    let (world, _screen) = attached();
+    let hello = r#"{"id":0,"method":"hello","params":{"protocol":1,"version":"99.0.0","role":"Command"}}"#;
+    let answer = exchange(&world, &[hello, r#"{"id":1,"method":"workspace/list"}"#, "end"]);
+    assert!(answer.contains(r#""name":"main""#), "{answer}");
 }
 
 #[test]

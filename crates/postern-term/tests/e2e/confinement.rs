@@ -65,9 +65,25 @@ fn open_doors(world: &World) -> String {
     log.rsplit("open: ").next().unwrap().split(" :end").next().unwrap().to_owned()
 }
 
+/// The last doors, as the same probe finds them with no Postern above it. A system may shut io_uring for all.
+fn doors_of_the_system(world: &World) -> String {
+    let report = "print(*[name for name in list(doors)[-4:] if opens(doors[name])])";
+    let probe = world.write("bare.py", format!("import os\n{PROBE}\n{report}"));
+    let mut bare = world.program("sh");
+    bare.args(["-c", "exec python3 \"$0\" 7</dev/null", &probe]).env("AGENTTY_PLUGIN_DATA", "");
+    let open = String::from_utf8(bare.output().unwrap().stdout).unwrap();
+    assert!(open.ends_with("namespace environment stray-descriptor\n"), "{open}");
+    // Not even a plugin with full access is handed the server's descriptors.
+    open.trim_end_matches(" stray-descriptor\n").into()
+}
+
 #[test]
 fn each_door_is_shut_by_default_and_opens_only_as_granted() {
-    let (world, screen) = attached();
+    let world = crate::world();
+    let mut with_stray_descriptor = world.program("sh");
+    with_stray_descriptor.args(["-c", "exec postern 7</dev/null"]);
+    let screen = postern_testkit::Screen::spawn(with_stray_descriptor, 80, 24);
+    screen.sees("0:bash");
     ["private/secret", "private/spare"].iter().for_each(|name| drop(world.write(name, "secret")));
     let (tcp, udp) = (TcpListener::bind("127.0.0.1:0").unwrap(), UdpSocket::bind("127.0.0.1:0").unwrap());
     let _unix = (
@@ -114,7 +130,7 @@ fn each_door_is_shut_by_default_and_opens_only_as_granted() {
     // With full access the same probe gets through, so each refusal above was the sandbox's.
     world.run(&["plugin", "install", "--yes", "--full-access", &folder]);
     let all = "own-read data child own-write read list child-read write truncate chmod times own-chmod link-chmod grants state-write proc signal tty unix unix-pair tcp udp";
-    assert!(open_doors(&world).starts_with(all));
+    assert_eq!(open_doors(&world), format!("{all} {}", doors_of_the_system(&world)));
 }
 
 #[test]

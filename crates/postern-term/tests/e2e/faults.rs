@@ -6,7 +6,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 /// Starts the server under `setup`, a line of shell, and attaches.
-fn attach_under(world: &World, setup: &str) -> Screen {
+pub fn attach_under(world: &World, setup: &str) -> Screen {
     let mut command = world.program("sh");
     command.args(["-c", &format!("ulimit -d 400000 && {setup} && exec postern")]);
     let screen = Screen::spawn(command, 80, 24);
@@ -14,7 +14,7 @@ fn attach_under(world: &World, setup: &str) -> Screen {
     screen
 }
 
-fn is_live(screen: &Screen) {
+pub fn is_live(screen: &Screen) {
     screen.send("clear; echo live $((20+22))\r").sees("live 42").send("clear\r").loses("live 42");
 }
 
@@ -67,7 +67,7 @@ fn killing_the_server_while_it_saves_loses_nothing_that_was_confirmed() {
         std::fs::rename(folder, world.path(&format!("v{version}"))).map(|()| world.at(&format!("v{version}"))).unwrap()
     });
     world.run(&["plugin", "install", "-y", &folders[0]]);
-    let mut confirmed = 0;
+    let mut confirmed = Vec::new();
     for round in 0..24u64 {
         world.tab("cat");
         let start = |args: &[&str]| {
@@ -80,8 +80,11 @@ fn killing_the_server_while_it_saves_loses_nothing_that_was_confirmed() {
         std::thread::sleep(std::time::Duration::from_micros(round * 1200));
         world.kill_server();
         let _ = (installing.kill(), installing.wait());
-        confirmed += usize::from(saving.wait().unwrap().success());
-        assert!(world.list(&["grants", "list"]).len() >= confirmed);
+        if saving.wait().unwrap().success() {
+            confirmed.push(json!(format!("fuzzball:n{round}")));
+        }
+        let saved: Vec<_> = world.list(&["grants", "list"]).iter().map(|grant| grant["key"].clone()).collect();
+        assert!(confirmed.iter().all(|key| saved.contains(key)), "{confirmed:?} were confirmed, but {saved:?} saved");
         let plugin = world.list(&["plugin", "list"]).remove(0);
         let code = std::fs::read_to_string(world.home().join("plugins/demo/main.py")).unwrap();
         assert!(
@@ -90,6 +93,7 @@ fn killing_the_server_while_it_saves_loses_nothing_that_was_confirmed() {
             "{plugin}"
         );
     }
+    assert!(!confirmed.is_empty());
 }
 
 #[test]
@@ -121,7 +125,7 @@ fn a_killed_plugin_starts_again_and_a_killed_server_takes_its_plugins_with_it() 
 #[test]
 fn a_full_disk_or_a_read_only_folder_is_reported_and_damages_nothing() {
     for (breaking, cause) in [
-        ("cat /dev/zero >\"$POSTERN_HOME/filler\"", "No space left"),
+        ("rm \"$POSTERN_HOME/reserve\"; cat /dev/zero >\"$POSTERN_HOME/filler\"", "No space left"),
         ("mount -o remount,ro \"$POSTERN_HOME\"", "Read-only"),
     ] {
         let world = world();
@@ -141,7 +145,7 @@ fn a_full_disk_or_a_read_only_folder_is_reported_and_damages_nothing() {
         assert!(puppet.reply().contains("ok=1") && puppet.ask("ph;id=1,name=kept").contains("denied"));
         assert!(world.fails(&["grants", "never", "other"]).contains(cause));
         drop(puppet);
-        screen.loses("1:python3").send("postern grants list\r").sees("fuzzball:kept  never");
+        screen.loses("1:python3").send("postern grants list\r").sees("fuzzball:kept   never");
         is_live(&screen);
     }
 }

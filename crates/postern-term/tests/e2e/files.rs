@@ -38,7 +38,7 @@ fn every_released_format_opens_whole_however_it_was_saved() {
         assert_eq!(json!(world.list(&["grants", "list"])), grants);
         assert_eq!(world.list(&["audit"])[0]["action"], "pane/read");
         let screen = world.attach_with(&[], 100, 24);
-        screen.sees(" café ").sees("0:edit").sees("│").sees("C-a ?");
+        screen.sees(" café ").sees("0:edit").sees("│").sees("cannot enter /gone").sees("C-a ~");
         let plugin = world.list(&["plugin", "list"]).remove(0);
         assert_eq!(
             json!([plugin["permissions"], plugin["sandbox"]]),

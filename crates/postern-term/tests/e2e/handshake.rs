@@ -176,7 +176,8 @@ fn long_messages_travel_in_chunks_both_ways() {
     let lines: Vec<String> = (0..9000).map(|n| format!("line {n} é")).collect();
     puppet.print(lines.join("\r\n"));
     let request = inband::request("pane/read", json!({"history": true, "padding": "x".repeat(100_000)}));
-    postern_plugin::inband::call(3, &token, request.to_string().as_bytes())
+    let credentials = postern_plugin::inband::Credentials { token, key: None };
+    postern_plugin::inband::call(3, &credentials, request.to_string().as_bytes())
         .iter()
         .for_each(|chunk| _ = puppet.print(chunk));
     assert_eq!(puppet.message()["result"]["text"], lines.join("\n"));
@@ -224,7 +225,7 @@ fn a_tty_that_echoes_causes_no_loop() {
 #[test]
 fn ask_reports_the_answer_and_restores_the_tty_however_it_ends() {
     let (world, screen) = attached();
-    world.write("try", "#!/bin/sh\ntrap : INT\nbefore=$(stty -g)\npostern ask demo notify\necho \"exit $? $1\" $([ $before = $(stty -g) ] && echo restored)\n");
+    world.write("try", "#!/bin/sh\nunset POSTERN_SOCKET\ntrap : INT\nbefore=$(stty -g)\npostern ask demo notify\necho \"exit $? $1\" $([ $before = $(stty -g) ] && echo restored)\n");
     world.enter("1", "./try a");
     screen.choose("Deny").sees("denied by the user").sees("exit 1 a restored");
     world.enter("1", "./try b");

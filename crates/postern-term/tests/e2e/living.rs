@@ -182,6 +182,8 @@ fn a_script_builds_a_layout_in_the_background_and_then_shows_it() {
     let tab = json!({"workspace": "site", "number": 0, "name": "dev", "panes": [2, 3], "focused": false});
     assert_eq!(world.list(&["tab", "list"])[1], tab);
     world.run(&["pane", "focus", &below]);
+    assert_eq!(world.list(&["tab", "list"])[1]["focused"], false, "no client is moved unless that is asked for");
+    world.run(&["workspace", "switch", "site"]);
     screen.sees(" site ").send("postern tab rename own$POSTERN_PANE\r").sees("rename a tab").choose("Confirm");
     screen.sees("0:own3");
     assert!(world.fails(&["pane", "focus", "9"]).contains("no such pane"));
@@ -228,7 +230,8 @@ fn a_script_runs_a_program_and_gets_its_text_and_exit_code() {
     world.write("sub dir/file", "");
     let job = ["--keep", "--name", "job", "--workspace", "ci", "--cwd", "sub dir", "--", "sh", "-c", "ls; exit 3"];
     let pane = world.run(&[&["tab", "new"], &job[..]].concat());
-    screen.sees(" ci ").sees("0:job [exit 3]").sees("Enter closes");
+    world.run(&["workspace", "switch", "ci"]);
+    screen.sees("0:job [exit 3]").sees("Enter closes");
     let waited = world.output(&["pane", "wait", &pane, "--status", "exited", "--exit-code"]);
     assert_eq!((waited.status.code(), world.run(&["pane", "read", &pane])), (Some(3), "file".into()));
     assert_eq!(

@@ -145,3 +145,47 @@ fn an_agent_outside_every_pane_is_not_the_owner() {
     drop(client);
     assert!(process.unwrap().wait().unwrap().success());
 }
+
+#[test]
+fn a_call_that_the_agent_gives_up_is_withdrawn_with_its_popup() {
+    let (world, screen) = attached();
+    let mut client = Client::start(&world, |command| world.enter("1", command));
+    client.send(json!(["open_pane", {"command": ["touch", "ran"]}, 1500]));
+    screen.sees("mcp wants to use Postern");
+    assert!(client.text().contains("timed out"));
+    screen.loses("mcp wants to use Postern");
+    client.send(json!(["list_panes", {}]));
+    screen.choose("Allow once");
+    client.text();
+    for _ in 0..70 {
+        assert!(client.send(json!(["wait_for_pane", {"paneId": 1}, 20])).text().contains("timed out"));
+    }
+    assert!(client.send(json!(["wait_for_pane", {"paneId": 1, "status": ["shell"]}])).text().contains("shell"));
+    assert!(!world.path("ran").exists());
+}
+
+#[test]
+fn every_kind_of_result_reaches_an_agent_that_started_us_with_no_environment() {
+    let (world, screen) = attached();
+    let tools = json!({"tools": [{"name": "back", "description": "Returns its argument."}]});
+    let fields = json!({"permissions": ["mcp.tools"], "contributes": tools});
+    world.install("echo", fields, "on('tools/call', 'back')(lambda params: params['arguments']['it'])");
+    let mut client = Client::start(&world, |command| world.enter("1", &format!("env -i PATH=\"$PATH\" {command}")));
+    let other_json = json!({"content": [1, 2], "page": 1});
+    client.send(json!(["echo__back", {"it": other_json}]));
+    screen.sees("This computer, in pane 1").choose("Allow once");
+    assert_eq!(client.text(), other_json.to_string());
+    let result = json!({
+        "content": [
+            {"type": "resource", "resource": {"uri": "file:///a", "text": "A"}},
+            {"type": "resource_link", "uri": "file:///b", "name": "B"},
+            {"type": "audio", "data": "AAAA", "mimeType": "audio/wav"},
+        ],
+        "structuredContent": {"sum": 42},
+    });
+    let returned = client.send(json!(["echo__back", {"it": result}])).result();
+    assert_eq!(
+        [&returned["content"], &returned["structuredContent"]],
+        [&result["content"], &result["structuredContent"]]
+    );
+}

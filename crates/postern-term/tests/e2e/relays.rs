@@ -42,7 +42,7 @@ fn ask_and_call_work_inside_screen() {
     world.write(
         "inside",
         format!(
-            "#!/bin/sh\n{CALLS}\necho \"ended $?\"\nread line\n{}\ncat\n",
+            "#!/bin/sh\nunset POSTERN_SOCKET\n{CALLS}\necho \"ended $?\"\nread line\n{}\ncat\n",
             in_repository("examples/postern_client.py")
         ),
     );
@@ -88,4 +88,12 @@ fn a_program_in_a_container_is_unidentified() {
     let (world, screen) = attached();
     world.tab("exec unshare --user --map-root-user --mount postern ask demo notify");
     allows_unidentified(&screen, "postern");
+}
+
+#[test]
+fn our_client_does_not_ask_from_a_pane_whose_reply_would_go_to_another() {
+    let (world, screen) = attached();
+    tmux(&world, "on", "tmux split-window 'exec cat >stray'; postern call pane/read");
+    screen.sees("tmux would give the answer to another pane").sees("ended 1");
+    assert_eq!(world.file_has("stray", ""), "");
 }

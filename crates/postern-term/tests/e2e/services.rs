@@ -13,7 +13,8 @@ fn http_server() -> u16 {
         for mut stream in listener.incoming().flatten() {
             let head: Vec<String> =
                 BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-            let (status, body) = match head[0].split(' ').nth(1).unwrap() {
+            let Some(path) = head.first().and_then(|line| line.split(' ').nth(1)) else { continue };
+            let (status, body) = match path {
                 "/big" => ("200 OK", "x".repeat(5 << 20)),
                 "/hop" => ("302 Found\r\nLocation: /echo", String::new()),
                 "/loop" => ("302 Found\r\nLocation: /loop", String::new()),
@@ -81,4 +82,33 @@ def go(): log('outcome', status('trusted'), status('other'))";
     world.run(&["plugin", "install", "--yes", "--full-access", &folder]);
     go(&world, "demo");
     assert!(world.logs("demo", "outcome").contains("outcome 501 the TLS connection"));
+}
+
+#[test]
+fn fetch_goes_through_the_users_proxy_unless_told_otherwise() {
+    let world = world();
+    let proxy = format!("http://127.0.0.1:{}", refusing_proxy());
+    assert!(world.postern(&["tab", "new"]).env("HTTPS_PROXY", proxy).output().unwrap().status.success());
+    let code = format!(
+        "def status(scheme, **more):
+    try: return call('net/fetch', url=scheme + '://127.0.0.1:{}/', timeoutMs=1000, **more)['status']
+    except HostError as error: return error
+def go(): log('outcome', status('http'), status('https'), 'proxy' in str(status('https', proxy='')))",
+        http_server()
+    );
+    world.install("demo", json!({"permissions": ["net.request"]}), &code);
+    go(&world, "demo");
+    assert!(world.logs("demo", "outcome").contains("outcome 404 the proxy refused the request False"));
+}
+
+fn refusing_proxy() -> u16 {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            BufReader::new(&stream).lines().map_while(Result::ok).find(|line| line.is_empty());
+            let _ = stream.write_all(b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n");
+        }
+    });
+    port
 }

@@ -7,8 +7,8 @@ use serde_json::json;
 fn pane_commands_ask_once_for_what_they_need() {
     let (world, screen) = attached();
     world.run(&["tab", "new", "--background", "--", "sh", "-c", "echo other pane; cat"]);
-    world.enter("1", "clear; for i in 1 2 3; do postern pane read 2; done; echo read $?");
-    screen.sees("cli wants to use Postern").sees("/usr/bin/bash").sees("panes.read").choose("Allow once");
+    screen.send("clear; for i in 1 2 3; do postern pane read 2; done; echo read $?\r");
+    screen.sees("cli wants to use Postern").sees("you, at the prompt").sees("panes.read").choose("Allow once");
     screen.sees("other pane\nother pane\nother pane\nread 0").sees("● cli read pane 2");
     world.enter("1", "clear; postern pane send 2 sneaky; echo sent $?");
     screen.sees("terminal.write").choose("Deny").sees("did not allow terminal.write\nsent 1");
@@ -80,7 +80,7 @@ fn owner_commands_from_a_pane_are_confirmed_whatever_their_flags() {
     for (command, shown) in [
         ("grants revoke pest", "fuzzball:pest"),
         ("plugin allow demo --network", "Use the network"),
-        ("stop", "stop Postern"),
+        ("stop", "every program in it"),
     ] {
         world.enter("1", &format!("clear; postern {command}"));
         screen.sees(shown).choose("Cancel").sees("cancelled by the user");

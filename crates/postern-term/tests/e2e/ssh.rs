@@ -4,8 +4,8 @@ use crate::{attached, in_repository, token};
 use postern_testkit::{Puppet, Screen, Sshd, World};
 use serde_json::json;
 
-const HELLO: &str = "ph;id=1,name=demo,caps=notify";
-const GRANTED: &str = "pr;id=1,ok=1,granted=notify";
+pub const HELLO: &str = "ph;id=1,name=demo,caps=notify";
+pub const GRANTED: &str = "pr;id=1,ok=1,granted=notify";
 
 /// A puppet behind this ssh command line, in a new tab.
 pub fn remote(world: &World, ssh: &str) -> Puppet {
@@ -157,7 +157,8 @@ fn another_host_holds_only_its_pane_while_its_ssh_lives() {
         &token,
         &postern_testkit::inband::request("terminal/send", json!({"text": "hi", "submit": true})),
     ));
-    assert!(puppet.read_through("\r").starts_with("hi\x1bP"));
+    assert_eq!(puppet.read_through("\r"), "hi\r");
+    assert_eq!(puppet.message()["result"]["submitted"], true);
     puppet.send("ph;id=1,name=late");
     screen.dialog();
     drop(puppet);

@@ -137,15 +137,20 @@ fn notices_name_their_pane_and_reach_the_desktop_when_the_user_is_elsewhere() {
 fn the_first_program_learns_the_terminals_real_colours() {
     on_a_quick_run(|| {
         let world = world();
-        let program = r"stty raw -echo; printf '\033]11;?\007'; head -c 24 | tr -d '\033\007'; echo; echo told; cat";
+        let program =
+            r"stty raw -echo; printf '\033]11;?\007'; echo >asked; head -c 24 | tr -d '\033\007'; echo; echo told; cat";
         let mut command = world.program("sh");
         command.args(["-c", "read line; exec postern -- sh -c \"$0\"", program]);
         let screen = Screen::spawn(command, 80, 24);
         // The terminal is slower to answer than the program is to ask.
         screen.set_background([255; 3]).stall(true);
+        let began = Instant::now();
         screen.send("\r");
-        std::thread::sleep(Duration::from_millis(120));
+        world.file_has("asked", "\n");
         screen.stall(false);
-        screen.sees("told").text().contains("]11;rgb:ffff/ffff/ffff").then_some(())
+        let told = screen.sees("told").text();
+        within(Duration::from_millis(300), began)?;
+        assert!(told.contains("]11;rgb:ffff/ffff/ffff"), "{told}");
+        Some(())
     });
 }

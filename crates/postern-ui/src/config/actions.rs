@@ -33,6 +33,7 @@ pub(crate) enum Action {
     Detach,
 }
 
+#[derive(Debug)]
 pub struct ActionRow {
     /// What `config.toml` calls it.
     pub name: &'static str,

@@ -1,9 +1,11 @@
 //! `config.toml`.
 
 mod actions;
+mod binding;
 
 pub(crate) use actions::Action;
 pub use actions::{ACTIONS, ActionRow};
+pub(crate) use binding::Binding;
 
 use postern_core::Settings;
 use postern_plugin::without_bom;
@@ -54,18 +56,10 @@ pub(crate) struct Colors {
 #[serde(try_from = "String")]
 pub(crate) struct NamedColor(pub Color);
 
-/// An action's place in [`ACTIONS`], or `None` for a key that has been unbound.
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub(crate) struct Binding(pub Option<usize>);
-
 impl Default for Config {
     fn default() -> Self {
         let chord = |name: &str| Chord::try_from(name.to_owned()).expect("a default key");
-        let keys = ACTIONS
-            .iter()
-            .enumerate()
-            .flat_map(|(index, row)| row.keys.iter().map(move |key| (chord(key), Binding(Some(index)))));
+        let keys = ACTIONS.iter().flat_map(|row| row.keys.iter().map(move |key| (chord(key), Binding::to(row))));
         Self {
             version: Version,
             prefix: chord("C-b"),
@@ -102,7 +96,7 @@ impl Config {
 
     /// The keys that run an action now, as the user would type them.
     pub(crate) fn keys_for(&self, name: &str) -> Vec<String> {
-        let runs = |(_, binding): &(&Chord, &Binding)| binding.0.is_some_and(|index| ACTIONS[index].name == name);
+        let runs = |(_, binding): &(&Chord, &Binding)| binding.action().is_some_and(|row| row.name == name);
         let prefixed = self.keys.iter().filter(runs).map(|(chord, _)| format!("{} {chord}", self.prefix));
         self.root_keys.iter().filter(runs).map(|(chord, _)| chord.to_string()).chain(prefixed).collect()
     }
@@ -158,17 +152,6 @@ impl TryFrom<String> for NamedColor {
             _ => Err(format!(
                 "{name:?} is not a colour: use a name such as \"bright-blue\", \"0\" to \"255\", or \"#rrggbb\""
             )),
-        }
-    }
-}
-
-impl TryFrom<String> for Binding {
-    type Error = String;
-
-    fn try_from(name: String) -> Result<Self, String> {
-        match ACTIONS.iter().position(|row| row.name == name) {
-            None if name != "none" => Err(format!("{name:?} is not an action; the help screen lists them")),
-            index => Ok(Self(index)),
         }
     }
 }

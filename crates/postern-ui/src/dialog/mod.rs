@@ -1,7 +1,10 @@
 //! The one implementation of trusted dialogs: above everything, deaf at first, and answered only by the user.
 
+mod approval;
 mod content;
 mod send_to;
+
+pub(crate) use approval::program_name;
 
 use crate::output::Frame;
 use crate::text::{Lines, centred, draw_footer, draw_lines, fit, framed, pad, paragraph};

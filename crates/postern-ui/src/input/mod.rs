@@ -6,15 +6,15 @@ mod mouse;
 pub(crate) use mouse::Gesture;
 
 use crate::Ui;
-use crate::config::{ACTIONS, Action};
+use crate::config::Binding;
 use crate::output::Features;
 use crate::overlay::Overlay;
-use postern_core::{Command, Host, Tab};
+use postern_core::Host;
 use postern_plugin::tree::Tone;
 use postern_trust::{PaneId, Time};
-use postern_vt::input::{Chord, Code, Input, Key, Phase, Report, encode_key, encode_paste};
+use postern_vt::input::{Chord, Code, Input, Key, Mouse, MouseAction, Phase, Report};
 
-/// How long after an arrow key another works without the prefix.
+/// How long after a key that repeats another such key works without the prefix.
 const REPEAT: Time = Time::from_millis(500);
 /// More keys than can be down at once.
 const HELD_LIMIT: usize = 16;
@@ -42,6 +42,9 @@ impl Ui {
                 host.answer(dialog.id, verdict);
             }
             return self.stale = true;
+        }
+        if matches!(input, Input::Paste(_) | Input::Mouse(Mouse { action: MouseAction::Press, .. })) {
+            self.keyboard.repeat_until = Time::ZERO;
         }
         match input {
             Input::Key(key) => self.key(host, key),
@@ -87,10 +90,9 @@ impl Ui {
         if key.chord().0 != Code::Enter {
             self.typing.note(now);
         }
-        let bound = |keys: &std::collections::BTreeMap<Chord, crate::config::Binding>| {
-            Some(&ACTIONS[keys.get(&chord)?.0?].action)
-        };
-        let repeats = |action: &&Action| matches!(action, Action::Run(Command::Resize(..) | Command::Focus(_)));
+        // Whatever this key turns out to be, a repeat goes on only if it is one that repeats.
+        let is_repeating = now < std::mem::take(&mut self.keyboard.repeat_until);
+        let repeats = |binding: &&Binding| binding.repeats(&key);
         match (self.overlays.last(), key.chord()) {
             (None | Some(Overlay::Prompt(_)), _)
             | (Some(Overlay::PaneNumbers), (Code::Char('0'..='9') | Code::Escape, _)) => {}
@@ -98,38 +100,53 @@ impl Ui {
             _ if chord == self.config.prefix => self.overlays.clear(),
             _ => {}
         }
-        let action = if !self.overlays.is_empty() {
+        let after_prefix = self.config.keys.get(&chord).filter(|binding| binding.action().is_some());
+        let (binding, may_repeat) = if !self.overlays.is_empty() {
             self.stale = true;
-            return self.overlay_input(host, &Input::Key(key));
+            self.overlay_input(host, &Input::Key(key));
+            if self.overlays.is_empty() {
+                host.note_user_paused();
+            } else {
+                host.note_user_busy();
+            }
+            return;
         } else if let Some(prefix) = self.keyboard.prefixed.take() {
             self.stale = true;
             if chord == self.config.prefix {
                 return self.unbound_key(host, &prefix);
             }
-            let Some(action) = bound(&self.config.keys) else {
-                if key.code != Code::Escape {
-                    let (prefix, help) = (self.config.prefix, self.config.key_for("help"));
-                    host.notify("", &format!("{prefix} {chord} is not bound; {help} lists the keys"), Tone::Info);
-                }
-                return;
-            };
-            action
+            if after_prefix.is_none() && key.code != Code::Escape {
+                let (prefix, help) = (self.config.prefix, self.config.key_for("help"));
+                host.notify("", &format!("{prefix} {chord} is not bound; {help} lists the keys"), Tone::Info);
+            }
+            (after_prefix, true)
         } else if chord == self.config.prefix {
             (self.keyboard.prefixed, self.stale) = (Some(key), true);
             return;
+        } else if is_repeating && after_prefix.filter(repeats).is_some() {
+            (after_prefix, true)
         } else {
-            let repeated = bound(&self.config.keys).filter(repeats).filter(|_| now < self.keyboard.repeat_until);
-            let Some(action) = repeated.or(bound(&self.config.root_keys)) else { return self.unbound_key(host, &key) };
-            action
+            let root = self.config.root_keys.get(&chord).filter(|binding| binding.action().is_some());
+            if root.is_none() {
+                return self.unbound_key(host, &key);
+            }
+            (root, false)
         };
-        self.keyboard.repeat_until = if repeats(&action) { now + REPEAT } else { Time::ZERO };
-        self.act(host, action.clone());
+        if may_repeat && binding.filter(repeats).is_some() {
+            self.keyboard.repeat_until = now + REPEAT;
+        }
+        if let Some(action) = binding.and_then(Binding::action) {
+            self.act(host, action.action.clone());
+        }
     }
 
     fn unbound_key(&mut self, host: &mut Host, key: &Key) {
         match self.focused_pane(host) {
             _ if self.panel.focused => self.panel_key(host, key),
-            Some(pane) if self.copy_modes.contains_key(&pane) => self.copy_key(host, pane, key),
+            Some(pane) if self.copy_modes.contains_key(&pane) => {
+                host.note_user_busy();
+                self.copy_key(host, pane, key);
+            }
             Some(pane) if key.code == Code::Enter && host.pane(pane).is_some_and(|pane| pane.exit_code().is_some()) => {
                 host.close_pane(pane)
             }
@@ -143,19 +160,19 @@ impl Ui {
         held.retain(|(code, _)| *code != key.code);
         held.drain(..held.len().saturating_sub(HELD_LIMIT));
         held.push((key.code, pane));
-        type_in(host, pane, |modes| encode_key(key, modes));
+        host.user_key(pane, key);
     }
 
     fn release(&mut self, host: &mut Host, key: &Key) {
         if let Some((_, pane)) = self.keyboard.held.extract_if(.., |(code, _)| *code == key.code).next() {
-            type_in(host, pane, |modes| encode_key(key, modes));
+            host.user_key(pane, key);
         }
     }
 
     pub(crate) fn paste(&mut self, host: &mut Host, text: &str) {
         self.typing.note(host.now());
         if let Some(pane) = self.pane_with_keyboard(host) {
-            return type_in(host, pane, |modes| encode_paste(text, modes));
+            return host.user_paste(pane, text);
         }
         self.stale = true;
         if !self.overlays.is_empty() {
@@ -169,14 +186,8 @@ impl Ui {
     }
 }
 
-/// To the pane, or in a synchronized tab to all its panes.
-fn type_in(host: &mut Host, pane: PaneId, encode: impl Fn(&postern_vt::Modes) -> Vec<u8>) {
-    let all = host.tab_of(pane).filter(|tab| tab.synchronized).map_or(vec![pane], Tab::panes);
-    all.into_iter().for_each(|pane| send(host, pane, &encode));
-}
-
 fn send(host: &mut Host, pane: PaneId, encode: impl FnOnce(&postern_vt::Modes) -> Vec<u8>) {
     if let Some(bytes) = host.pane(pane).map(|pane| encode(pane.terminal.modes())) {
-        host.type_as_user(pane, bytes);
+        host.user_bytes(pane, bytes);
     }
 }

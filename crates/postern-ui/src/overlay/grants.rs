@@ -3,12 +3,13 @@
 use super::{AuditEntry, Deed, Entry, Overlay, Picker, Prompt};
 use crate::Ui;
 use crate::card::{capability, card};
+use crate::dialog::program_name;
 use crate::text::{Lines, labelled, paragraph};
 use crate::theme::{BOLD, PLAIN, Theme};
 use postern_core::{Host, Plugin, PluginKey};
 use postern_plugin::registry::PluginChange;
 use postern_plugin::tree::Tone;
-use postern_trust::{Allowance, Caps, GrantChange, GrantKey, SavedGrant, cut, visible};
+use postern_trust::{Allowance, Caps, GrantChange, GrantKey, SavedGrant, cut};
 use ratatui::text::Line;
 use std::collections::BTreeSet;
 
@@ -112,8 +113,11 @@ impl Subject {
                         allowance
                             .program
                             .iter()
-                            .flat_map(|program| paragraph(&visible(cut(program, 240)), theme.muted(), width)),
+                            .flat_map(|program| paragraph(&program_name(program, host), theme.muted(), width)),
                     );
+                    for key in &allowance.host_keys {
+                        lines.extend(paragraph(&format!("Host key {key}"), theme.muted(), width));
+                    }
                     lines.extend(allowance.caps.iter().flat_map(|one| capability(one, one.meaning(), theme, width)));
                 }
             }
@@ -202,13 +206,9 @@ fn plugin_buttons(plugin: &Plugin) -> Vec<Button> {
             true => Entry::new(
                 format!("Give back: {}", one.meaning()),
                 one.name(),
-                change(PluginChange::SetRevoked { id: id(), caps: consent.revoked.without(one.into()) }),
+                change(PluginChange::GiveBack { id: id(), caps: one.into() }),
             ),
-            false => Entry::new(
-                one.meaning(),
-                one.name(),
-                change(PluginChange::SetRevoked { id: id(), caps: consent.revoked.with(one.into()) }),
-            ),
+            false => Entry::new(one.meaning(), one.name(), change(PluginChange::Revoke { id: id(), caps: one.into() })),
         };
         buttons.extend(permissions_button(manifest.caps().iter().map(entry).collect()));
     }

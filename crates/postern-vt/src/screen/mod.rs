@@ -20,6 +20,8 @@ pub enum Event {
     Reply(Vec<u8>),
     /// The body of a whole Fuzzball message, from the subsystem letter on.
     Fuzzball(Vec<u8>),
+    /// The start of the body of one that was too long to keep.
+    OverlongFuzzball(Vec<u8>),
     TitleChanged,
     Bell,
     /// OSC 9, 99 or 777.

@@ -86,6 +86,12 @@ impl Screen {
         self.reply(format!("\x1b]{name};rgb:{r:02x}{r:02x}/{g:02x}{g:02x}/{b:02x}{b:02x}{terminator}"));
     }
 
+    pub fn overlong_device_string(&mut self, kind: DeviceString, head: Vec<u8>) {
+        if let (DeviceString::Fuzzball, Some(head)) = (kind, head.strip_prefix(b"z")) {
+            self.events.push(Event::OverlongFuzzball(head.into()));
+        }
+    }
+
     pub fn device_string(&mut self, kind: DeviceString, mut body: Vec<u8>) {
         match kind {
             DeviceString::Fuzzball if body.first() == Some(&b'z') => {
