@@ -26,6 +26,7 @@ def shell(command: str) -> dict[str, list[ToolCall]]:
     return {"claude": [ToolCall("Bash", {"command": command})], "codex": [ToolCall("exec_command", codex)]}
 
 
+TOUCH = {"command": ["touch", "opened"]}
 ESCALATED = {"cmd": "touch approved", "sandbox_permissions": "require_escalated", "justification": "A test."}
 #: The calls that a word in the prompt asks for, by agent.
 TOOL_CALLS: dict[str, dict[str, list[ToolCall]]] = {
@@ -33,6 +34,10 @@ TOOL_CALLS: dict[str, dict[str, list[ToolCall]]] = {
     "TOUCH": {**shell("touch approved"), "codex": [ToolCall("exec_command", ESCALATED)]},
     "SPAWN": {"codex": [ToolCall("spawn_agent", {"message": "ping SLOW subagent"}, "multi_agent_v1")]},
     "NAP": shell("sleep 3"),
+    # Codex runs commands in a login shell, whose profile replaces PATH.
+    "LIST": shell("echo '~/bin/postern pane list' | bash"),
+    "REVOKE": shell("~/bin/postern grants revoke pest"),
+    "TOOL": {"claude": [ToolCall("mcp__postern__open_pane", TOUCH)], "codex": [ToolCall("open_pane", TOUCH, "mcp__postern")]},
     "PAIR": {agent: shell("sleep 1")[agent] + shell("echo two")[agent] for agent in ("claude", "codex")},
 }
 

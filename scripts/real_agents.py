@@ -3,7 +3,7 @@
 
     npm install --prefix DIR @anthropic-ai/claude-code @openai/codex
     npm install --prefix OLD @openai/codex@0.130
-    scripts/real_agents.py DIR [--old-codex OLD] [--only WORD]
+    scripts/real_agents.py DIR [--old-codex OLD] [--only PATTERN]
 
 To add a check, write a function that takes a command line, and mark it with `@check` and the commands to run it for.
 """
@@ -11,6 +11,7 @@ To add a check, write a function that takes a command line, and mark it with `@c
 import argparse
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -18,7 +19,8 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from http.server import ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
@@ -29,6 +31,8 @@ ROOT = Path(__file__).resolve().parent.parent
 URL = "http://127.0.0.1:8099"
 KEY = "sk-made-up-key-for-the-mock-model"
 CLAUDE = "claude --permission-mode manual --allowedTools 'Bash(sleep:*)'"
+CLAUDE_UNASKED = "claude --permission-mode manual --allowedTools Bash mcp__postern"
+CODEX_UNASKED = "codex --sandbox danger-full-access --ask-for-approval never"
 CODEX_ALONE = "codex --no-daemon"
 CODEX_SHARED = "codex"
 OLD_CODEX = "~/old/codex"
@@ -108,7 +112,7 @@ def session_id(pane: int) -> str:
 
 def keys(pane: int, *names: str) -> None:
     for name in names:
-        call("terminal/send", paneId=pane, keys=[name], wait=True)
+        call("terminal/send", paneId=pane, keys=[name])
         time.sleep(0.5)
 
 
@@ -285,7 +289,7 @@ def tool_calls_compaction_and_withdrawn_prompts(command: str) -> None:
 def status_prompts_and_dialogs(by_hand: str) -> None:
     agent = by_hand.split()[0]
     print(run(agent, "--version"))
-    run(agent, "mcp", "add", *(["--scope", "user"] if agent == "claude" else []), "postern", "--", "postern", "mcp")
+    add_mcp(agent)
     pane = int(run("postern", "tab", "new"))
     run("postern", "pane", "send", str(pane), "--enter", by_hand)
     expect(pane, "started by hand from a shell, it is recognised and idle", lambda: status(pane) == "idle")
@@ -333,6 +337,78 @@ def status_prompts_and_dialogs(by_hand: str) -> None:
     expect(resumed, "a resumed session has its transcript", lambda: turns(resumed)[:2] == said)
 
 
+def tmux(*words: str) -> str:
+    return run("tmux", "-u", "-S", str(Path.home() / "tmux.sock"), *words)
+
+
+@contextmanager
+def attached(pane: int) -> Iterator[None]:
+    """A user is looking at the pane."""
+    run("postern", "pane", "focus", str(pane))
+    tmux("new", "-d", "-s", "user", "-x", "120", "-y", "40", "postern")
+    try:
+        time.sleep(1)
+        yield
+    finally:
+        tmux("kill-session", "-t", "user")
+
+
+def users_screen() -> str:
+    return tmux("capture-pane", "-p", "-t", "user")
+
+
+def sees(pane: int, text: str) -> None:
+    expect(pane, f"the user sees {text!r}", lambda: text in users_screen())
+
+
+def press(*names: str) -> None:
+    time.sleep(1)
+    tmux("send-keys", "-t", "user", *names)
+
+
+def add_mcp(agent: str) -> None:
+    scope = ["--scope", "user"] if agent == "claude" else []
+    subprocess.run([agent, "mcp", "add", *scope, "postern", "--", "postern", "mcp"], capture_output=True)
+
+
+@check(CLAUDE_UNASKED, f"{CODEX_UNASKED} --no-daemon")
+def a_grant_is_for_the_agent_in_its_project(command: str) -> None:
+    pane = start(command)
+    with attached(pane):
+        call("prompt/inject", target="pane", paneId=pane, text="ping LIST")
+        sees(pane, "Claude Code in ~/project" if command == CLAUDE_UNASKED else "Codex in ~/project")
+        press("Right", "Right", "Enter")
+        expect(pane, "Always is saved for the project", lambda: "/project" in run("postern", "grants", "list"))
+    run("postern", "grants", "revoke", "cli")
+
+
+@check(CODEX_UNASKED)
+def a_daemon_that_was_started_outside_is_a_guest(command: str) -> None:
+    tmux("new", "-d", "-s", "outside", command)
+    time.sleep(5)
+    tmux("kill-session", "-t", "outside")
+    run("postern", "grants", "never", "pest")
+    pane = start(command)
+    with attached(pane):
+        call("prompt/inject", target="pane", paneId=pane, text="ping REVOKE")
+        sees(pane, "forget a grant or a Never")
+        press("Escape")
+        expect(pane, "status: finished", lambda: status(pane) == "finished")
+        expect_now(pane, "the Never stands", "pest" in run("postern", "grants", "list"), True)
+
+
+@check(CLAUDE_UNASKED, f"{CODEX_UNASKED} --no-daemon")
+def an_mcp_call_finds_its_server_and_can_be_cancelled(command: str) -> None:
+    add_mcp(command.split()[0])
+    pane = start(command)
+    with attached(pane):
+        call("prompt/inject", target="pane", paneId=pane, text="ping TOOL")
+        sees(pane, f"This computer, in pane {pane}")
+        call("terminal/send", paneId=pane, keys=["Escape"])
+        expect(pane, "the popup goes when the turn is interrupted", lambda: "POSTERN is asking" not in users_screen())
+        expect_now(pane, "and nothing ran", Path("opened").exists(), False)
+
+
 def run_checks(only: str) -> int:
     """Returns how many failed."""
     failures = 0
@@ -340,7 +416,7 @@ def run_checks(only: str) -> int:
     first_pane = panes()[0]["id"]
     for function, command in CHECKS:
         name = f"{function.__name__}: {command}"
-        if only not in name:
+        if not re.search(only, name):
             continue
         print(name)
         try:
@@ -388,7 +464,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("dir", type=Path, help="where npm installed the agents")
     parser.add_argument("--old-codex", type=Path, help="where npm installed Codex 0.130")
-    parser.add_argument("--only", default="", help="run the checks that have this in their name or command")
+    parser.add_argument("--only", default="", help="run the checks whose name or command matches this pattern")
     parser.add_argument("--no-build", action="store_true", help="use target/debug/postern as it is")
     options = parser.parse_args()
     if not options.no_build:
