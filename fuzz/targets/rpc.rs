@@ -1,7 +1,7 @@
 //! A line from a plugin that holds every permission; and the same bytes as a panel, a manifest and parameters.
 #![no_main]
 
-use postern_core::{METHODS, PluginKey, Stream};
+use postern_core::{rows, Stream};
 use postern_plugin::manifest::Manifest;
 use postern_testkit::user::User;
 use serde_json::{Value, json};
@@ -14,9 +14,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let plugin = user.sim.plugin("demo", json!({"permissions": permissions}));
     user.sim.host.plugin_line(plugin, Stream::Output, json);
     let Ok(value) = serde_json::from_slice::<Value>(json) else { return };
-    user.sim.call(plugin, METHODS[usize::from(*choice) % METHODS.len()].name, value.clone());
+    user.sim.call(plugin, rows()[usize::from(*choice) % rows().len()].name(), value.clone());
     if user.sim.call(plugin, "ui/setPanel", json!({"tree": value}))["error"].is_null() {
-        user.sim.host.open_panel(&PluginKey::Installed("demo".into())).unwrap();
+        user.sim.invoke("plugin/panel", serde_json::json!({"plugin": "demo"}));
         user.types("\x02g\r\tx\r");
     }
     user.waits(300);

@@ -1,18 +1,21 @@
 //! What the host asks of the world.
 
-use crate::{AgentQuery, AuditRecord, CallerId, Host, SavedLayout};
+use crate::{AgentQuery, AuditRecord, CallerId};
+use postern_mux::{SavedLayout, ViewId};
 use postern_plugin::fetch::Fetch;
 use postern_plugin::manifest::Manifest;
 use postern_plugin::registry::{Installed, PluginChange};
-use postern_plugin::rpc::{Error, Outcome};
+use postern_plugin::rpc::Error;
 use postern_plugin::storage::Operation;
 use postern_trust::{GrantChange, GrantKey, HostIdentity, PaneId, PaneProcesses, ProcessId, SavedGrants};
 use postern_vt::Size;
+use serde_json::Value;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 pub enum Effect {
-    Spawn(Spawn, Then<Result<Started, StartError>>),
+    /// Call `Host::pane_started` when it is known how that went, unless the pane is closed first.
+    Spawn(Spawn),
     Write {
         pane: PaneId,
         bytes: Vec<u8>,
@@ -23,12 +26,12 @@ pub enum Effect {
         size: Size,
     },
     Close(PaneId),
-    /// Call [`Host::look_at_processes`] when any of these ends. They replace those that the pane had.
+    /// Call `Host::look_at_processes` when any of these ends. They replace those that the pane had.
     WatchRelays {
         pane: PaneId,
         processes: Vec<ProcessId>,
     },
-    /// Call [`Host::pane_drained`] when a read next finds the pane's output empty.
+    /// Call `Host::pane_drained` when a read next finds the pane's output empty.
     Drain(PaneId),
     StartPlugin {
         caller: CallerId,
@@ -45,18 +48,16 @@ pub enum Effect {
     },
     /// Close a socket, once what was sent has been written.
     Disconnect(CallerId),
-    Job(Job),
+    /// Call `Host::job_ended` with its result.
+    Job(JobId, Job),
+    /// The answer to the `Host::attach` that had this ticket.
+    Attached(u32, Result<ViewId, Error>),
     Audit(AuditRecord),
     /// Text for the user's clipboard, in base64.
     Copy(Vec<u8>),
-    /// Tell the user through their terminal, unless they are looking at the pane.
-    Alert {
-        pane: Option<PaneId>,
-        text: String,
-    },
+    /// Tell the user through their terminal.
+    Alert(String),
     Bell,
-    /// A link leads to the Plugins page, at this plugin.
-    ShowPlugins(Option<String>),
     /// The host was told to stop, and has saved what it could.
     Exit,
 }
@@ -91,8 +92,6 @@ pub enum Started {
 pub enum StartError {
     Folder(String),
     Program(String),
-    /// There is no place for the pane.
-    Refused(String),
 }
 
 impl std::fmt::Display for StartError {
@@ -100,7 +99,6 @@ impl std::fmt::Display for StartError {
         match self {
             Self::Folder(cause) => write!(formatter, "cwd: cannot enter the folder: {cause}"),
             Self::Program(cause) => write!(formatter, "cannot start the pane's program: {cause}"),
-            Self::Refused(reason) => formatter.write_str(reason),
         }
     }
 }
@@ -109,7 +107,7 @@ impl From<StartError> for Error {
     fn from(error: StartError) -> Self {
         match error {
             StartError::Folder(_) => Self::invalid(error.to_string()),
-            StartError::Program(_) | StartError::Refused(_) => Self::unavailable(error.to_string()),
+            StartError::Program(_) => Self::unavailable(error.to_string()),
         }
     }
 }
@@ -144,48 +142,61 @@ pub enum Signal {
     Kill,
 }
 
-/// Work that may block, to be done off the event loop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct JobId(pub(crate) u64);
+
+/// Work that may block, to be done off the event loop. Each names what it finds, if anything.
 pub enum Job {
-    /// The keys are those of the grants that are not yet bound to all of their host's keys. An error says, to follow
-    /// the word "Unidentified", why the host is not known.
-    ResolveSsh(ProcessId, Vec<GrantKey>, Then<Result<RemoteHost, String>>),
-    /// The top of the repository or worktree that a folder is in.
-    FindRepository(PathBuf, Then<Option<PathBuf>>),
-    /// Gives one answer for each path, in order.
-    Resolve(Vec<PathBuf>, Then<Result<Vec<Option<Resolved>>, String>>),
-    /// Applies the changes to what is on disk, and reads the result.
-    Grants(Vec<GrantChange>, Then<Result<SavedGrants, String>>),
-    /// The same for plugins. What is `owed` could not be saved earlier, and may have been since.
-    Plugins {
-        owed: Vec<PluginChange>,
-        change: Option<PluginChange>,
-        then: Then<Result<Vec<Installed>, String>>,
-    },
+    /// `Host`. The keys are those of the grants that are not yet bound to all of their host's keys. An error says, to
+    /// follow the word "Unidentified", why the host is not known.
+    ResolveSsh(ProcessId, Vec<GrantKey>),
+    /// `Path`: the top of the repository or worktree that a folder is in, if it is in one.
+    FindRepository(PathBuf),
+    /// `Paths`, one for each of these.
+    Resolve(Vec<PathBuf>),
+    /// `Grants`, once these changes have been made on disk.
+    Grants(Vec<GrantChange>),
+    /// `Plugins`, likewise. What is `owed` could not be saved earlier, and may have been since.
+    Plugins { owed: Vec<PluginChange>, change: Option<PluginChange> },
     /// Records that a link has just reached this plugin, for the next server to know.
-    NoteLink(String, Then<Result<(), String>>),
-    ReadManifest(PathBuf, Then<Result<Manifest, String>>),
-    SaveLayout(SavedLayout, Then<Result<(), String>>),
-    SaveLog {
-        plugin: String,
-        text: String,
-    },
-    Storage {
-        data_dir: PathBuf,
-        operation: Operation,
-        then: Then<Outcome>,
-    },
-    Fetch(Box<Fetch>, Then<Outcome>),
-    SessionId(AgentQuery, Then<Option<String>>),
-    /// Gives `{sessionId, cwd, turnCount, turns}` with that many of the last turns.
-    Transcript(AgentQuery, usize, Then<Outcome>),
-    ListAgents(Then<Outcome>),
-    /// Keeps a long prompt in a private file, and gives its path.
-    SavePrompt(String, Then<Result<PathBuf, String>>),
-    /// Reads the file that a `prompt` link names.
-    ReadLinkedFile(PathBuf, Then<Result<String, String>>),
+    NoteLink(String),
+    /// `Manifest`.
+    ReadManifest(PathBuf),
+    SaveLayout(SavedLayout),
+    SaveLog { plugin: String, text: String },
+    /// `Json`.
+    Storage { data_dir: PathBuf, operation: Operation },
+    /// `Json`.
+    Fetch(Box<Fetch>),
+    /// `Text`.
+    SessionId(AgentQuery),
+    /// `Json`: `{sessionId, cwd, turnCount, turns}`, with that many of the last turns.
+    Transcript(AgentQuery, usize),
+    /// `Json`.
+    ListAgents,
+    /// `Path`: the private file in which a long prompt is now kept.
+    SavePrompt(String),
+    /// `Text`: that of the file that a `prompt` link names.
+    ReadLinkedFile(PathBuf),
     /// Hands a URL or a folder to the desktop.
-    Open(String, Then<Result<(), String>>),
+    Open(String),
 }
+
+#[derive(Clone, Debug)]
+pub enum Found {
+    Nothing,
+    Host(RemoteHost),
+    Path(PathBuf),
+    /// With `None` for one that leads nowhere.
+    Paths(Vec<Option<Resolved>>),
+    Grants(SavedGrants),
+    Plugins(Vec<Installed>),
+    Manifest(Box<Manifest>),
+    Json(Value),
+    Text(String),
+}
+
+pub type JobResult = Result<Found, Error>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RemoteHost {
@@ -194,24 +205,6 @@ pub struct RemoteHost {
     pub escape: char,
     /// It no longer offers the first of its known keys, so a grant that names only that one is not its own.
     pub has_lost_first_key: bool,
-}
-
-/// What to do with the result of an effect. It may cross threads.
-pub struct Then<T>(Continuation<T>);
-
-type Continuation<T> = Box<dyn FnOnce(&mut Host, T) + Send>;
-
-/// A result on its way back, for [`Host::complete`].
-pub struct Completion(pub(crate) Box<dyn FnOnce(&mut Host) + Send>);
-
-impl<T: Send + 'static> Then<T> {
-    pub(crate) fn new(action: impl FnOnce(&mut Host, T) + Send + 'static) -> Self {
-        Self(Box::new(action))
-    }
-
-    pub fn with(self, result: T) -> Completion {
-        Completion(Box::new(move |host| (self.0)(host, result)))
-    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -225,8 +218,8 @@ pub struct TtyState {
 /// Questions about the system that a decision cannot wait for. Each answers in microseconds, and touches no mount.
 pub trait Probe {
     /// The same `Rc` comes back for as long as nothing has changed.
-    fn processes(&mut self, pane: PaneId) -> Rc<PaneProcesses>;
-    fn tty_state(&mut self, pane: PaneId) -> TtyState;
-    fn working_folder(&mut self, pid: i32) -> Option<PathBuf>;
-    fn random(&mut self) -> [u8; 16];
+    fn processes(&self, pane: PaneId) -> Rc<PaneProcesses>;
+    fn tty_state(&self, pane: PaneId) -> TtyState;
+    fn working_folder(&self, pid: i32) -> Option<PathBuf>;
+    fn random(&self) -> [u8; 16];
 }

@@ -1,6 +1,7 @@
 //! The rules of `net/fetch`.
 
 use crate::rpc::{self, Error};
+use postern_trust::{Capability, Permission, Permissions, Scope};
 use serde::Deserialize;
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -24,6 +25,8 @@ pub struct Fetch {
     pub proxy: Proxy,
     /// The caller is on another host, and may not reach this computer or its private network.
     pub public_only: bool,
+    /// The caller's, which may be for some hosts only.
+    permissions: Permissions,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,7 +38,7 @@ pub enum Proxy {
 }
 
 impl Fetch {
-    pub fn parse(params: &Value, public_only: bool) -> Result<Self, Error> {
+    pub fn parse(params: &Value, permissions: Permissions, public_only: bool) -> Result<Self, Error> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Params {
@@ -63,23 +66,24 @@ impl Fetch {
             None => Proxy::Usual,
             Some("") => Proxy::None,
             Some(_) if public_only => return Err(Error::invalid("proxy: not allowed from another host")),
-            Some(proxy) => Proxy::Given(checked_url(proxy, false)?),
+            Some(proxy) => Proxy::Given(permitted(checked_url(proxy, false)?, &permissions)?),
         };
         Ok(Self {
-            url: checked_url(&params.url, public_only)?,
+            url: permitted(checked_url(&params.url, public_only)?, &permissions)?,
             proxy,
             timeout: Duration::from_millis(params.timeout_ms.unwrap_or(15_000.0).clamp(100.0, 60_000.0) as u64),
             method,
             headers,
             body,
             public_only,
+            permissions,
         })
     }
 
     /// Turns this into the request that follows a redirect. Credentials do not go to another origin.
     pub fn redirect(&mut self, status: u16, location: &str) -> Result<(), Error> {
         let next = self.url.join(location).map_err(|_| Error::invalid("the server redirected to an invalid URL"))?;
-        let next = checked_url(next.as_str(), self.public_only)?;
+        let next = permitted(checked_url(next.as_str(), self.public_only)?, &self.permissions)?;
         if next.origin() != self.url.origin() {
             let secret = ["authorization", "cookie", "proxy-authorization"];
             self.headers.retain(|name, _| !secret.contains(&name.to_ascii_lowercase().as_str()));
@@ -104,6 +108,15 @@ fn is_valid_header(name: &str, value: &str) -> bool {
 pub fn web_url(text: &str) -> Option<Url> {
     let clean = text.len() <= 32 << 10 && !text.contains(char::is_control);
     Url::parse(text).ok().filter(|url| clean && matches!(url.scheme(), "http" | "https"))
+}
+
+fn permitted(url: Url, permissions: &Permissions) -> Result<Url, Error> {
+    let scope = Scope::Host { name: url.host_str().unwrap_or_default().into(), port: url.port_or_known_default() };
+    if permissions.allows(&Permission { capability: Capability::NetRequest, scope }) {
+        Ok(url)
+    } else {
+        Err(Error::forbidden("this call needs the permission net.request for that host"))
+    }
 }
 
 fn checked_url(text: &str, public_only: bool) -> Result<Url, Error> {

@@ -3,7 +3,7 @@
 use crate::paths::{GUEST_SOCKET, OWNER_SOCKET, Paths};
 use crate::wire::{Hello, NOT_THE_OWNER, PROTOCOL, Role};
 use anyhow::{Context, Result, bail, ensure};
-use postern_core::{OwnerRequest, VERSION};
+use postern_core::VERSION;
 use postern_os::{children, files, inspect, signals, socket};
 use postern_plugin::rpc::{self, Message};
 use rustix::event::{PollFd, PollFlags, poll};
@@ -125,7 +125,10 @@ impl Connection {
     /// Returns once the server has gone, whichever release it is.
     pub fn stop_server(paths: &Paths) -> Result<()> {
         let mut connection = Self::open_any_release(paths, &Role::Command, None)?.context(NO_SERVER)?;
-        let stopped = connection.owner(OwnerRequest::Stop);
+        if !connection.speaks_our_protocol {
+            return connection.stop_other_release();
+        }
+        let stopped = connection.call("server/stop", json!({}));
         let has_lost_state = |error: &anyhow::Error| {
             error.downcast_ref::<rpc::Error>().is_some_and(|error| error.code == rpc::Error::INTERNAL)
         };
@@ -134,6 +137,15 @@ impl Connection {
         }
         while connection.receive().is_some() {}
         stopped.map(drop).context("the server has stopped")
+    }
+
+    fn stop_other_release(&self) -> Result<()> {
+        ensure!(!self.is_guest, "the running server is another release of Postern; run `postern stop` outside it");
+        let ended = children::watch(self.server).context("cannot watch the server")?;
+        signals::send(self.server, signals::SIGTERM);
+        let has_ended = poll(&mut [PollFd::new(&ended, PollFlags::IN)], Some(&PATIENCE.try_into()?)) == Ok(1);
+        ensure!(has_ended, "the server, process {}, has not stopped", self.server);
+        Ok(())
     }
 
     pub fn open_or_start(paths: &Paths, role: &Role, tty: Option<BorrowedFd<'_>>) -> Result<Self> {
@@ -175,10 +187,6 @@ impl Connection {
             }
         }
     }
-
-    pub fn owner(&mut self, request: OwnerRequest) -> Result<Value> {
-        self.call("owner", serde_json::to_value(request).context("a path is not valid UTF-8")?)
-    }
 }
 
 /// Returns once a server is listening. The new process says on its output why it could not start, and closes it.
@@ -188,7 +196,7 @@ fn start_server(paths: &Paths) -> Result<()> {
     if let Some(home) = paths.custom_home() {
         command.env("POSTERN_HOME", home);
     }
-    children::start_as_server(&mut command);
+    children::start_clean(&mut command);
     let mut problem = String::new();
     command.spawn().context("cannot start the server")?.stdout.context("no pipe")?.read_to_string(&mut problem)?;
     ensure!(problem.is_empty(), "the server could not start: {}", problem.trim());

@@ -5,8 +5,8 @@
 macro_rules! say {
     ($($arguments:tt)*) => {{
         use std::io::Write as _;
-        if writeln!(std::io::stdout(), $($arguments)*).is_err() {
-            std::process::exit(141);
+        if let Err(error) = writeln!(std::io::stdout(), $($arguments)*) {
+            $crate::stop_printing(&error);
         }
     }};
 }
@@ -33,6 +33,14 @@ fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn stop_printing(error: &std::io::Error) -> ! {
+    if error.kind() == std::io::ErrorKind::BrokenPipe {
+        std::process::exit(141);
+    }
+    eprintln!("postern: cannot print: {error}");
+    std::process::exit(1)
 }
 
 fn unix_seconds() -> u64 {

@@ -1,18 +1,18 @@
 //! What is said on the sockets before and beside the plugin API. Every line is a JSON-RPC message.
 //!
 //! A connection begins with the request `hello`. An attached client then sends the notifications `resize` and
-//! `detach`, and is sent `exit` with a `reason`. Only `pane/read` with `postern:raw` is answered with more than a line:
+//! `detach`, and is sent `exit` with a `reason`. Only a read with `postern:raw` is answered with more than a line:
 //! its result is a length, and that many bytes of text follow. The notification `cancel`, with a request's `id`, ends
 //! that request with no answer, as closing the connection ends them all.
 //!
 //! So that any release can stop any other, three things never change: `protocol` and `version` in a hello and in its
-//! answer, the role `"Command"`, and the request `owner` with the parameter `"Stop"`.
+//! answer, the role `"Command"`, and that a server saves all and ends on SIGTERM.
 
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// It grows whenever a client and a server from two releases could misunderstand each other.
-pub const PROTOCOL: u32 = 1;
+pub const PROTOCOL: u32 = 2;
 
 /// The error code that sends a command from the owner's socket to the guests'.
 pub const NOT_THE_OWNER: i64 = -32010;

@@ -2,7 +2,7 @@
 
 use crate::output::{rows, terminal};
 use crate::sim::Sim;
-use postern_core::{CallerId, PluginKey};
+use postern_core::CallerId;
 use postern_ui::{Features, Ui};
 use postern_vt::input::Decoder;
 use postern_vt::{Size, Terminal};
@@ -16,18 +16,15 @@ pub struct User {
 
 impl User {
     pub fn new(cols: u16, rows: u16) -> Self {
-        let ui = Ui::new(Size::new(cols, rows), Features::guess("xterm-256color", ""), Default::default(), false);
-        Self { sim: Sim::default(), ui, terminal: terminal(cols, rows, "") }
+        let sim = Sim::default();
+        let ui = Ui::new(sim.view(), Size::new(cols, rows), Features::guess("xterm-256color", ""), Default::default(), false);
+        Self { sim, ui, terminal: terminal(cols, rows, "") }
     }
 
     pub fn screen(&mut self) -> String {
         let mut bytes = Vec::new();
         self.sim.settle();
-        self.ui.sync(&mut self.sim.host, true);
-        self.ui
-            .workspace()
-            .into_iter()
-            .for_each(|workspace| self.sim.host.resize(workspace, self.ui.pane_area(&self.sim.host)));
+        self.ui.sync(&mut self.sim.host);
         self.ui.draw(&self.sim.host, false, &mut bytes);
         self.ui.presented(&mut self.sim.host);
         self.terminal.feed(&bytes);
@@ -64,7 +61,7 @@ impl User {
     pub fn with_panel(cols: u16, rows: u16, tree: Value) -> (Self, CallerId) {
         let mut user = Self::new(cols, rows);
         let plugin = user.sim.plugin("demo", json!({"permissions": ["prompt.inject"]}));
-        user.sim.host.open_panel(&PluginKey::Installed("demo".into())).unwrap();
+        user.sim.invoke("plugin/panel", json!({"plugin": "demo"}));
         assert_eq!(user.sim.call(plugin, "ui/setPanel", json!({"tree": tree}))["error"], Value::Null);
         (user, plugin)
     }

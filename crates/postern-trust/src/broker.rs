@@ -1,20 +1,22 @@
 //! Requests, the user's answers, and the grants that follow from them.
 
-use crate::{Allowance, Asker, Caps, GrantChange, GrantKey, Origin, Program, SavedGrant, SavedGrants, TabId, Unnamed};
+use crate::{Allowance, Asker, Caps, GrantChange, GrantKey, Origin, Permissions, Program, SavedGrant, SavedGrants, TabId, Unnamed};
+use std::collections::BTreeMap;
 
 /// How many requests may wait in one tab. Askers with no tab share one allowance.
 pub const WAITING_LIMIT: usize = 4;
 /// How many grants are in force at once. One more ends the oldest, whose holder asks again.
 const LIVE_LIMIT: usize = 16_384;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// The default is that of no request.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RequestId(u64);
 
 #[derive(Clone, Debug)]
 pub struct Request {
     pub id: RequestId,
     pub asker: Asker,
-    pub caps: Caps,
+    pub caps: Permissions,
     /// It wants to make calls (a token, or socket access), not only to be told what it holds.
     pub wants_power: bool,
 }
@@ -73,6 +75,8 @@ impl LiveGrant {
 pub struct Broker {
     saved: SavedGrants,
     live: Vec<LiveGrant>,
+    /// What the user has accepted for each installed plugin that may run.
+    accepted: BTreeMap<String, Caps>,
     waiting: Vec<Request>,
     requests: u64,
 }
@@ -90,8 +94,20 @@ impl Broker {
         &self.waiting
     }
 
-    pub fn request(&mut self, asker: &Asker, caps: Caps, wants_power: bool) -> Decision {
-        match self.decide(asker, caps, wants_power) {
+    /// `None` for a plugin that may no longer run.
+    pub fn set_accepted(&mut self, plugin: &str, caps: Option<Caps>) {
+        match caps {
+            Some(caps) => self.accepted.insert(plugin.into(), caps),
+            None => self.accepted.remove(plugin),
+        };
+    }
+
+    pub(crate) fn accepted(&self, plugin: &str) -> Option<Caps> {
+        self.accepted.get(plugin).copied()
+    }
+
+    pub fn request(&mut self, asker: &Asker, caps: Permissions, wants_power: bool) -> Decision {
+        match self.decide(asker, &caps, wants_power) {
             Some(true) => Decision::Granted,
             Some(false) => Decision::Blocked,
             None if self.waiting.iter().filter(|other| other.asker.tab() == asker.tab()).count() >= WAITING_LIMIT => {
@@ -107,7 +123,7 @@ impl Broker {
     }
 
     /// What the user's earlier answers say to a request, if they settle it.
-    fn decide(&mut self, asker: &Asker, caps: Caps, wants_power: bool) -> Option<bool> {
+    fn decide(&mut self, asker: &Asker, caps: &Permissions, wants_power: bool) -> Option<bool> {
         if self.saved.blocks(&asker.origin, &asker.name) {
             return Some(false);
         }
@@ -117,7 +133,7 @@ impl Broker {
         if wants_power && is_anyone {
             return None;
         }
-        let wanted = Allowance::new(asker, caps);
+        let wanted = Allowance::new(asker, caps.clone());
         let counts = |allowance: &&Allowance| {
             allowance.host_keys == wanted.host_keys && (!wants_power || allowance.program == wanted.program)
         };
@@ -127,7 +143,7 @@ impl Broker {
             saved.extend(allowances.map(|allowance| (name, allowance.clone())));
         }
         let allowances = self.live_for(asker).filter(counts).chain(saved.iter().map(|(_, allowance)| allowance));
-        let held = allowances.map(|allowance| allowance.caps).reduce(Caps::with)?;
+        let held = together(allowances)?;
         if !held.covers(caps) {
             return None;
         }
@@ -147,7 +163,7 @@ impl Broker {
             grant.is_for(asker) && grant.name == name && grant.allowance.has_same_holder(&allowance)
         };
         if let Some(grant) = self.live.iter_mut().find(is_same) {
-            grant.allowance.caps = grant.allowance.caps.with(allowance.caps);
+            grant.allowance.caps = grant.allowance.caps.with(&allowance.caps);
             return;
         }
         if self.live.len() == LIVE_LIMIT {
@@ -159,14 +175,15 @@ impl Broker {
     }
 
     /// Returns whether the request is granted, and what the host must save. An answer that was not offered denies.
-    pub fn answer(&mut self, id: RequestId, answer: Answer) -> (bool, Option<GrantChange>) {
+    /// `ticked` is what the user chose to give besides.
+    pub fn answer(&mut self, id: RequestId, answer: Answer, ticked: Caps) -> (bool, Option<GrantChange>) {
         let Some(request) = self.withdraw(id) else { return (false, None) };
         let asker = &request.asker;
         if !request.answers().contains(&answer) || self.saved.blocks(&asker.origin, &asker.name) {
             return (false, None);
         }
         let key = GrantKey::new(&asker.origin, &asker.name);
-        let allowance = Allowance::new(asker, request.caps);
+        let allowance = Allowance::new(asker, request.caps.with(&ticked.into()));
         let to_save =
             Allowance { program: allowance.program.clone().filter(Program::can_be_saved), ..allowance.clone() };
         let (granted, change) = match answer {
@@ -193,7 +210,7 @@ impl Broker {
     pub fn take_settled(&mut self) -> Vec<(RequestId, bool)> {
         let mut settled = Vec::new();
         for request in std::mem::take(&mut self.waiting) {
-            match self.decide(&request.asker, request.caps, request.wants_power) {
+            match self.decide(&request.asker, &request.caps, request.wants_power) {
                 Some(granted) => settled.push((request.id, granted)),
                 None => self.waiting.push(request),
             }
@@ -202,18 +219,33 @@ impl Broker {
     }
 
     /// What this tab has granted to the name from this origin, whichever program it was given to.
-    pub fn granted(&self, asker: &Asker) -> Caps {
-        self.live_for(asker).fold(Caps::NONE, |caps, allowance| caps.with(allowance.caps))
+    pub fn granted(&self, asker: &Asker) -> Permissions {
+        together(self.live_for(asker)).unwrap_or_default()
+    }
+
+    /// All that this program has been granted or has saved, under whichever name.
+    pub(crate) fn available_to_program(&self, asker: &Asker) -> Caps {
+        let live = self.live.iter().filter(|grant| grant.tab == asker.tab()).map(|grant| &grant.allowance);
+        let saved = self.saved.grants.values().flat_map(SavedGrant::allowances);
+        let own = live.chain(saved).filter(|allowance| allowance.program == asker.program);
+        together(own).unwrap_or_default().everywhere()
+    }
+
+    /// Those of `wanted` that a request from this asker would have to ask the user for.
+    pub fn not_yet_given(&self, asker: &Asker, wanted: Caps) -> Caps {
+        let saved = asker.names().into_iter().flat_map(|name| self.saved.allowances(&asker.origin, name));
+        let own = self.live_for(asker).chain(saved).filter(|allowance| allowance.program == asker.program);
+        wanted.without(together(own).unwrap_or_default().everywhere())
     }
 
     /// What this very program holds, or `None` if it has no live grant at all.
-    pub fn held(&self, asker: &Asker) -> Option<Caps> {
+    pub fn held(&self, asker: &Asker) -> Option<Permissions> {
         // A Never ends the grants under its name, but an agent may hold one under its other name.
         if asker.names().len() > 1 && self.saved.blocks(&asker.origin, &asker.name) {
             return None;
         }
         let own = self.live_for(asker).filter(|allowance| allowance.program == asker.program);
-        own.map(|allowance| allowance.caps).reduce(Caps::with)
+        together(own)
     }
 
     pub fn bye(&mut self, asker: &Asker) {
@@ -231,8 +263,8 @@ impl Broker {
         self.saved.apply(change);
         self.live.retain_mut(|grant| match change {
             GrantChange::Revoke(key, caps) if grant.key() == *key => {
-                grant.allowance.caps = grant.allowance.caps.without(caps.unwrap_or(Caps::ALL));
-                grant.allowance.caps != Caps::NONE
+                grant.allowance.caps = grant.allowance.caps.without(caps.as_ref().unwrap_or(&Caps::ALL.into()));
+                !grant.allowance.caps.is_empty()
             }
             _ => !self.saved.blocks(&grant.origin, &grant.name),
         });
@@ -242,16 +274,20 @@ impl Broker {
     pub fn replace_saved(&mut self, saved: SavedGrants) {
         let old = std::mem::replace(&mut self.saved, saved);
         self.live.retain_mut(|grant| {
-            let caps_in = |grants: &SavedGrants| match grants.grants.get(&grant.key()) {
-                Some(SavedGrant::Always(all)) if !matches!(grant.origin, Origin::Unidentified { .. }) => all
-                    .iter()
-                    .find(|saved| saved.has_same_holder(&grant.allowance))
-                    .map_or(Caps::NONE, |saved| saved.caps),
-                _ => Caps::NONE,
+            let caps_in = |grants: &SavedGrants| {
+                let is_saved = !matches!(grant.origin, Origin::Unidentified { .. });
+                let all = grants.grants.get(&grant.key()).filter(|_| is_saved).map_or(&[][..], SavedGrant::allowances);
+                together(all.iter().filter(|saved| saved.has_same_holder(&grant.allowance))).unwrap_or_default()
             };
-            let lost = caps_in(&old).without(caps_in(&self.saved));
-            grant.allowance.caps = grant.allowance.caps.without(lost);
-            (lost == Caps::NONE || grant.allowance.caps != Caps::NONE) && !self.saved.blocks(&grant.origin, &grant.name)
+            let kept = caps_in(&self.saved);
+            let lost: Permissions = caps_in(&old).iter().filter(|permission| !kept.allows(permission)).collect();
+            grant.allowance.caps = grant.allowance.caps.without(&lost);
+            (lost.is_empty() || !grant.allowance.caps.is_empty()) && !self.saved.blocks(&grant.origin, &grant.name)
         });
     }
+}
+
+/// `None` if there are none.
+fn together<'a>(allowances: impl Iterator<Item = &'a Allowance>) -> Option<Permissions> {
+    allowances.map(|allowance| allowance.caps.clone()).reduce(|all, more| all.with(&more))
 }

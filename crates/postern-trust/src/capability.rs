@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Capability {
     Notify,
     ScreenRead,
@@ -14,6 +14,7 @@ pub enum Capability {
     SessionRead,
     WorkspaceRead,
     Run,
+    Arrange,
     NetRequest,
     McpTools,
     Ui,
@@ -27,7 +28,7 @@ pub enum Capability {
 }
 
 /// In the enum's order: each capability, its name, and what it allows in the user's words.
-const TABLE: [(Capability, &str, &str); 20] = [
+const TABLE: [(Capability, &str, &str); 21] = [
     (Capability::Notify, "notify", "Show you notices"),
     (Capability::ScreenRead, "screen.read", "Read what is on screen in this tab"),
     (Capability::ScrollbackRead, "scrollback.read", "Read the screen and history of this tab"),
@@ -37,7 +38,8 @@ const TABLE: [(Capability, &str, &str); 20] = [
     (Capability::PromptInject, "prompt.inject", "Start your agents and send them prompts"),
     (Capability::SessionRead, "session.read", "Read your conversations with agents"),
     (Capability::WorkspaceRead, "workspace.read", "See your panes, their folders, titles and status"),
-    (Capability::Run, "run", "Start programs on this computer"),
+    (Capability::Run, "run", "Start programs on this computer, and use their panes"),
+    (Capability::Arrange, "arrange", "Move, resize, rename and switch any pane or tab"),
     (Capability::NetRequest, "net.request", "Make web requests from this computer"),
     (Capability::McpTools, "mcp.tools", "Offer tools to your agents"),
     (Capability::Ui, "ui", "Show a panel and commands, open links, copy text"),
@@ -88,16 +90,30 @@ impl Capability {
         matches!(self, Self::ShellType | Self::TerminalWrite | Self::PromptInject | Self::Run)
     }
 
+    /// What a script that needs this one is likely to need next.
+    pub fn related(self) -> Caps {
+        use Capability::*;
+        let related: &[Self] = match self {
+            ScreenRead | ScrollbackRead | ShellType => &[ScrollbackRead, ShellType, WorkspaceRead],
+            PanesRead | TerminalWrite => &[PanesRead, TerminalWrite, WorkspaceRead],
+            PromptInject | SessionRead => &[PromptInject, SessionRead, WorkspaceRead],
+            Run | Arrange => &[Run, Arrange, WorkspaceRead],
+            WorkspaceRead => &[PanesRead, Arrange],
+            _ => &[],
+        };
+        related.iter().copied().filter(|other| *other != self).collect()
+    }
+
     /// Whether a holder on another host could make things happen on this computer.
     pub fn acts_on_this_computer(self) -> bool {
-        matches!(self, Self::TerminalWrite | Self::PromptInject | Self::Run | Self::NetRequest | Self::McpTools)
+        matches!(self, Self::TerminalWrite | Self::PromptInject | Self::Run | Self::Arrange | Self::NetRequest | Self::McpTools)
     }
 }
 
 /// A set of capabilities, stored as a list of names.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Vec<String>", into = "Vec<&'static str>")]
-pub struct Caps(u32);
+pub struct Caps(u64);
 
 impl Caps {
     pub const NONE: Self = Self(0);

@@ -7,11 +7,11 @@ const DEAF_FOR: Time = Time::from_millis(400);
 
 /// Whether the user is in the middle of typing, in which case a dialog waits.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Typing {
+pub struct TypingSpell {
     until: Time,
 }
 
-impl Typing {
+impl TypingSpell {
     /// For every key but Enter, and for pastes.
     pub fn note(&mut self, now: Time) {
         self.until = now + TYPING_PAUSE;

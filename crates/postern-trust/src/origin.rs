@@ -1,20 +1,7 @@
 //! Who is asking. The host finds all of this out by itself, except the name.
 
-use crate::Program;
-use serde::{Deserialize, Serialize};
+use crate::{Place, Program, TabId};
 use std::fmt;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct PaneId(pub u32);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct TabId(pub u32);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Place {
-    pub tab: TabId,
-    pub pane: PaneId,
-}
 
 /// The start time tells a process from a later one with its number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

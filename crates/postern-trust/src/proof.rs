@@ -1,54 +1,14 @@
 //! The check before every call, and the value that shows it was made.
 
-use crate::{Asker, Broker, Capability, Caps, Origin, PaneId, Place};
+use crate::to::Purpose;
+use crate::{Asker, Broker, Capability, Caps, Need, Origin, PaneId, Permissions, Place, Principal};
 use std::marker::PhantomData;
 
-#[derive(Clone, Debug)]
-pub enum Principal {
-    /// The user, on the owner's socket.
-    Owner,
-    /// An installed plugin, with the permissions that the user accepted.
-    Installed(Caps),
-    /// An in-band or socket caller. It holds what it asked for, as far as a live grant still covers it.
-    Guest { asker: Asker, asked: Caps },
-}
-
-/// What a method needs.
+/// The pane that a call acts on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Need {
-    /// Being a plugin at all.
-    Nothing,
-    /// Being an installed plugin.
-    Installation,
-    Holding(Capability),
-    Either(Capability, Capability),
-    ReadScreen,
-    ReadHistory,
-    Type,
-}
-
-impl Need {
-    /// The capabilities that meet the need for any target, and those that meet it only in the holder's own tab.
-    pub fn met_by(self) -> (Caps, Caps) {
-        use Capability::{PanesRead, ScreenRead, ScrollbackRead, ShellType, TerminalWrite};
-        match self {
-            Self::Nothing | Self::Installation => (Caps::NONE, Caps::NONE),
-            Self::Holding(capability) => (capability.into(), Caps::NONE),
-            Self::Either(first, second) => (Caps::from_iter([first, second]), Caps::NONE),
-            Self::ReadScreen => (PanesRead.into(), Caps::from_iter([ScreenRead, ScrollbackRead])),
-            Self::ReadHistory => (PanesRead.into(), ScrollbackRead.into()),
-            Self::Type => (TerminalWrite.into(), ShellType.into()),
-        }
-    }
-
-    /// The least that meets the need.
-    pub fn least(self, in_own_tab: bool) -> Option<Capability> {
-        let (anywhere, nearby) = self.met_by();
-        match self {
-            Self::Either(first, _) => Some(first),
-            _ => nearby.iter().find(|_| in_own_tab).or_else(|| anywhere.iter().next()),
-        }
-    }
+pub struct Target {
+    pub place: Place,
+    pub was_opened_by_caller: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,73 +17,106 @@ pub enum Refusal {
     Missing(Capability),
     NoGrant,
     NotInstalled,
+    NotTheOwner,
 }
 
 /// One turn of the host's work. A [`Proof`] borrows it, and so cannot be kept for later.
 #[derive(Default)]
 pub struct Turn(PhantomData<()>);
 
-/// Shows that the broker allowed one call on one target. Nothing else can make one.
+/// Shows that the broker allowed one purpose on one target. Nothing else can make one.
 #[derive(Debug)]
-pub struct Proof<'turn> {
+pub struct Proof<'turn, P> {
     pane: Option<PaneId>,
     used: Option<Capability>,
-    held: Caps,
-    turn: PhantomData<&'turn Turn>,
+    marks: PhantomData<(&'turn Turn, P)>,
 }
 
-impl Proof<'_> {
+impl<P> Proof<'_, P> {
     pub fn pane(&self) -> Option<PaneId> {
         self.pane
     }
 
-    /// The capability that allowed the call.
+    /// The capability that allowed it, if it took one.
     pub fn used(&self) -> Option<Capability> {
         self.used
-    }
-
-    /// All that the caller holds, which decides the fields that it may see.
-    pub fn held(&self) -> Caps {
-        self.held
     }
 }
 
 impl Broker {
-    pub fn caps_of(&self, principal: &Principal) -> Option<Caps> {
+    /// `None` for a principal that has been granted nothing, not even being a plugin.
+    pub fn permissions_of(&self, principal: &Principal) -> Option<Permissions> {
         match principal {
-            Principal::Owner => Some(Caps::ALL),
-            Principal::Installed(accepted) => {
-                Some(accepted.with(Caps::from_iter([Capability::Notify, Capability::Ui])))
+            Principal::Owner => Some(Caps::ALL.into()),
+            Principal::Plugin(id) => {
+                let without_asking = Caps::from_iter([Capability::Notify, Capability::Ui]);
+                Some(self.accepted(id)?.with(without_asking).into())
             }
-            Principal::Guest { asker, asked } => self.held(asker).map(|held| held.within(*asked)),
+            Principal::Guest { asker, asked } => Some(self.held(asker)?.within(asked)),
         }
     }
 
     /// With no `target`, only a capability that reaches every pane will do.
-    pub fn check<'turn>(
+    pub fn prove<'turn, P: Purpose>(
         &self,
         _: &'turn Turn,
         principal: &Principal,
-        need: Need,
-        target: Option<Place>,
-    ) -> Result<Proof<'turn>, Refusal> {
-        let nearby = match principal {
-            // From another host, "its own tab" is only the pane that it speaks through.
-            Principal::Guest { asker: Asker { place: Some(own), origin, .. }, .. } => {
-                target.is_some_and(|target| target == *own || *origin == Origin::Local && target.tab == own.tab)
-            }
-            _ => false,
-        };
-        let missing = need.least(nearby).map(Refusal::Missing);
-        let held = self.caps_of(principal).ok_or(missing.unwrap_or(Refusal::NoGrant))?;
-        let (anywhere, in_own_tab) = need.met_by();
-        let used = held.within(if nearby { anywhere.with(in_own_tab) } else { anywhere }).iter().next();
-        match (missing, used) {
-            (Some(refusal), None) => Err(refusal),
-            _ if need == Need::Installation && !matches!(principal, Principal::Installed(_)) => {
-                Err(Refusal::NotInstalled)
-            }
-            _ => Ok(Proof { pane: target.map(|target| target.pane), used, held, turn: PhantomData }),
+        target: Option<Target>,
+    ) -> Result<Proof<'turn, P>, Refusal> {
+        let used = self.check(principal, P::NEED, target)?;
+        Ok(Proof { pane: target.map(|target| target.place.pane), used, marks: PhantomData })
+    }
+
+    /// The same check with no proof, for work that is under way. Returns the capability that allows it.
+    pub fn check(&self, principal: &Principal, need: Need, target: Option<Target>) -> Result<Option<Capability>, Refusal> {
+        let is_in_own_tab = is_in_own_tab(principal, target);
+        let missing = need.least(is_in_own_tab).map(Refusal::Missing);
+        match need {
+            Need::Ownership if !principal.is_owner() => return Err(Refusal::NotTheOwner),
+            Need::Installation if !matches!(principal, Principal::Plugin(_)) => return Err(Refusal::NotInstalled),
+            _ => {}
+        }
+        let held = self.permissions_of(principal).ok_or(missing.unwrap_or(Refusal::NoGrant))?.capabilities();
+        match (held.within(enough(principal, need, target)).iter().next(), missing) {
+            (None, Some(refusal)) => Err(refusal),
+            (used, _) => Ok(used),
         }
     }
+
+    /// A capability that would meet the need and that the user has saved for this guest, so that asking shows no popup.
+    pub fn saved_for(&self, principal: &Principal, need: Need, target: Option<Target>) -> Option<Capability> {
+        let enough = enough(principal, need, target);
+        enough.without(self.not_yet_given(principal.asker()?, enough)).iter().next()
+    }
+
+    /// Whether bringing a pane into its tab would let it read or type there, now or by a saved grant, as it could not before.
+    pub fn gains_by_sharing_a_tab(&self, principal: &Principal) -> bool {
+        let Some(asker) = principal.asker().filter(|asker| asker.origin == Origin::Local) else { return false };
+        let available = self.available_to_program(asker);
+        [Need::ReadScreen, Need::Type].into_iter().map(Need::reach).any(|reach| {
+            available.within(reach.own_tab) != Caps::NONE && available.within(reach.anywhere) == Caps::NONE
+        })
+    }
+}
+
+fn is_in_own_tab(principal: &Principal, target: Option<Target>) -> bool {
+    match (principal.asker(), target) {
+        (Some(Asker { place: Some(own), origin: Origin::Local, .. }), Some(target)) => target.place.tab == own.tab,
+        // From another host, "its own tab" is only the pane that it speaks through.
+        (Some(asker), Some(target)) => asker.place == Some(target.place),
+        _ => false,
+    }
+}
+
+/// The capabilities of which any one meets the need, for this target.
+fn enough(principal: &Principal, need: Need, target: Option<Target>) -> Caps {
+    let reach = need.reach();
+    let mut enough = reach.anywhere;
+    if is_in_own_tab(principal, target) {
+        enough = enough.with(reach.own_tab);
+    }
+    if target.is_some_and(|target| target.was_opened_by_caller) {
+        enough = enough.with(reach.opened);
+    }
+    enough
 }

@@ -1,7 +1,7 @@
 //! The answers that outlive a tab: Always and Never.
 
 use crate::process::names_shell;
-use crate::{Asker, Caps, HostIdentity, Origin, Program, is_valid_name};
+use crate::{Asker, HostIdentity, Origin, Permissions, Program, is_valid_name};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fmt;
@@ -70,11 +70,11 @@ pub struct Allowance {
     pub program: Option<Program>,
     /// On another host: the fingerprints of all the keys that ssh accepted from it.
     pub host_keys: Vec<String>,
-    pub caps: Caps,
+    pub caps: Permissions,
 }
 
 impl Allowance {
-    pub fn new(asker: &Asker, caps: Caps) -> Self {
+    pub fn new(asker: &Asker, caps: Permissions) -> Self {
         let host_keys = if let Origin::Remote(host) = &asker.origin { host.fingerprints() } else { Vec::new() };
         Self { program: asker.program.clone(), host_keys, caps }
     }
@@ -95,7 +95,7 @@ struct StoredAllowance {
     project: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     host_keys: Vec<String>,
-    caps: Caps,
+    caps: Permissions,
 }
 
 /// A shell's path, with no script or option after it.
@@ -135,13 +135,19 @@ pub enum SavedGrant {
     Always(Vec<Allowance>),
 }
 
+impl SavedGrant {
+    pub fn allowances(&self) -> &[Allowance] {
+        if let Self::Always(allowances) = self { allowances } else { &[] }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum GrantChange {
     Always(GrantKey, Allowance),
     /// Forgets the key, and refuses its name from every origin.
     Never(GrantKey),
     /// Takes these capabilities away; with `None`, forgets the key, a Never too.
-    Revoke(GrantKey, Option<Caps>),
+    Revoke(GrantKey, Option<Permissions>),
     /// Records all of the host's keys in a grant that names only the first.
     Bind(GrantKey, Vec<String>),
 }
@@ -204,8 +210,10 @@ impl SavedGrants {
             GrantChange::Revoke(key, None) => drop(self.grants.remove(key)),
             GrantChange::Revoke(key, Some(caps)) => {
                 if let Some(SavedGrant::Always(allowances)) = self.grants.get_mut(key) {
-                    allowances.iter_mut().for_each(|allowance| allowance.caps = allowance.caps.without(*caps));
-                    allowances.retain(|allowance| allowance.caps != Caps::NONE);
+                    for allowance in allowances.iter_mut() {
+                        allowance.caps = allowance.caps.without(caps);
+                    }
+                    allowances.retain(|allowance| !allowance.caps.is_empty());
                     if allowances.is_empty() {
                         self.grants.remove(key);
                     }
@@ -216,7 +224,7 @@ impl SavedGrants {
                 let grant = self.grants.entry(key.clone()).or_insert(SavedGrant::Always(Vec::new()));
                 let SavedGrant::Always(allowances) = grant else { return };
                 match allowances.iter_mut().find(|old| old.has_same_holder(new)) {
-                    Some(old) => old.caps = old.caps.with(new.caps),
+                    Some(old) => old.caps = old.caps.with(&new.caps),
                     None => allowances.push(new.clone()),
                 }
             }

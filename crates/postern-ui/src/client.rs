@@ -9,8 +9,9 @@ use crate::overlay::{AuditEntry, Overlay};
 use crate::panel::Panel;
 use crate::status::StatusTarget;
 use crate::theme::Theme;
-use postern_core::{Host, WorkspaceId};
-use postern_trust::{PaneId, Time, Typing, visible};
+use postern_core::{Host, PanelView};
+use postern_mux::{Tab, ViewId, Workspace};
+use postern_trust::{PaneId, Time, TypingSpell, visible};
 use postern_vt::{MouseMode, Palette, Size};
 use ratatui::layout::Rect;
 use std::collections::HashMap;
@@ -28,19 +29,18 @@ pub struct Ui {
     pub(crate) config: Rc<Config>,
     pub(crate) theme: Theme,
     pub(crate) palette: Palette,
-    pub(crate) workspace: Option<WorkspaceId>,
+    pub(crate) view: ViewId,
     /// This is the user's first start, so until a dialog has shown, the status row says how to begin.
     pub(crate) welcome: bool,
     pub(crate) frame: Frame,
     pub(crate) painter: Painter,
     pub(crate) keyboard: Keyboard,
     pub(crate) gesture: Gesture,
-    pub(crate) typing: Typing,
+    pub(crate) typing: TypingSpell,
     pub(crate) dialog: Option<TrustedDialog>,
     pub(crate) overlays: Vec<Overlay>,
     pub(crate) panel: Panel,
     pub(crate) copy_modes: HashMap<PaneId, CopyMode>,
-    pub(crate) last_copy: String,
     pub(crate) audit: Vec<AuditEntry>,
     pub(crate) status_targets: Vec<(Rect, StatusTarget)>,
     pub(crate) requests: Vec<Request>,
@@ -51,7 +51,6 @@ pub struct Ui {
     pub(crate) drawn_revision: u64,
     /// The panes on show, where, and the version of each that the frame holds.
     pub(crate) drawn_panes: Vec<(PaneId, Rect, u64)>,
-    pub(crate) terminal_focused: bool,
     modes: Wanted,
     timer: Option<Time>,
 }
@@ -62,25 +61,24 @@ fn body_of(terminal: Size) -> Rect {
 }
 
 impl Ui {
-    pub fn new(size: Size, features: Features, config: Rc<Config>, welcome: bool) -> Self {
+    pub fn new(view: ViewId, size: Size, features: Features, config: Rc<Config>, welcome: bool) -> Self {
         let mut signals = Vec::new();
         output::enter(features, &mut signals);
         Self {
             theme: Theme::new(&config.colors, false),
             config,
             palette: Palette::default(),
-            workspace: None,
+            view,
             welcome,
             frame: Frame::new(size),
             painter: Painter::new(features),
             keyboard: Keyboard::default(),
             gesture: Gesture::default(),
-            typing: Typing::default(),
+            typing: TypingSpell::default(),
             dialog: None,
             overlays: Vec::new(),
-            panel: Panel::default(),
+            panel: Panel::new(view),
             copy_modes: HashMap::new(),
-            last_copy: String::new(),
             audit: Vec::new(),
             status_targets: Vec::new(),
             requests: Vec::new(),
@@ -88,7 +86,6 @@ impl Ui {
             stale: true,
             drawn_revision: 0,
             drawn_panes: Vec::new(),
-            terminal_focused: true,
             modes: Wanted::default(),
             timer: None,
         }
@@ -114,61 +111,68 @@ impl Ui {
         body_of(self.frame.size)
     }
 
-    /// The size that this client gives its workspace.
-    pub fn pane_area(&self, host: &Host) -> Size {
-        Self::pane_area_in(self.frame.size, host)
-    }
-
-    /// The same, for any terminal of this size.
-    pub fn pane_area_in(terminal: Size, host: &Host) -> Size {
-        let body = body_of(terminal);
-        let panel = host.panel().map_or(0, |_| Panel::area(body).width);
+    /// The area that this client has for panes.
+    pub(crate) fn pane_area(&self, host: &Host) -> Size {
+        let body = self.body();
+        let panel = host.screens().panel(self.view).map_or(0, |_| Panel::area(body).width);
         Size::new(body.width - panel, body.height)
     }
 
+    /// The same, for a new client in a terminal of this size.
+    pub fn pane_area_in(terminal: Size) -> Size {
+        let body = body_of(terminal);
+        Size::new(body.width, body.height)
+    }
+
+    pub fn view(&self) -> ViewId {
+        self.view
+    }
+
+    pub(crate) fn tab<'a>(&self, host: &'a Host) -> Option<&'a Tab> {
+        host.mux().tab_shown_in(self.view).ok()
+    }
+
+    pub(crate) fn workspace<'a>(&self, host: &'a Host) -> Option<&'a Workspace> {
+        host.mux().workspace(self.tab(host)?.workspace()).ok()
+    }
+
     pub fn focused_pane(&self, host: &Host) -> Option<PaneId> {
-        Some(host.workspace(self.workspace?)?.tab().focus())
+        self.tab(host).map(Tab::focus)
+    }
+
+    pub(crate) fn open_panel<'a>(&self, host: &'a Host) -> Option<PanelView<'a>> {
+        host.plugins().panel(host.screens().panel(self.view)?)
     }
 
     pub fn has_dialog(&self) -> bool {
         self.dialog.is_some()
     }
 
-    pub fn workspace(&self) -> Option<WorkspaceId> {
-        self.workspace
-    }
-
-    /// Makes this the client that the user is at.
-    pub fn take_front(&self, host: &mut Host) {
-        self.workspace.into_iter().for_each(|workspace| host.set_front(workspace));
-    }
-
-    /// Follows the host. The client that the user last acted in goes wherever the front workspace does.
-    pub fn sync(&mut self, host: &mut Host, in_front: bool) {
+    /// Follows the host.
+    pub fn sync(&mut self, host: &mut Host) {
         let now = host.now();
         if self.timer.is_some_and(|timer| timer <= now) {
             self.stale = true;
         }
         if let Some((mouse, _)) = self.gesture.at_edge.take_if(|(_, due)| *due <= now) {
-            self.mouse(host, mouse);
+            self.continue_drag(host, mouse);
         }
-        if in_front {
-            host.set_terminal_focus(self.terminal_focused);
-        }
-        let kept = self.workspace.filter(|id| !in_front && host.workspace(*id).is_some());
-        let workspace = kept.or(host.front());
-        self.stale |= std::mem::replace(&mut self.workspace, workspace) != workspace;
         if !self.stale && self.drawn_revision == host.revision() {
             return;
         }
-        self.copy_modes.retain(|pane, _| host.pane(*pane).is_some());
+        self.carry_out_requests(host);
+        host.resize_view(self.view, self.pane_area(host));
+        self.copy_modes.retain(|pane, _| host.mux().pane(*pane).is_ok());
         self.panel.sync(host);
-        let question = workspace.and_then(|workspace| host.dialog_in(workspace));
-        self.dialog.take_if(|open| question.is_none_or(|question| question.id != open.id));
+        let question = host.consent().dialog_for(self.view, host.desk());
+        self.dialog.take_if(|open| question.is_none_or(|question| question.id() != open.id));
         let typing = question.and(self.typing.until(now)).filter(|_| self.dialog.is_none());
         if let Some(question) = question.filter(|_| self.dialog.is_none() && typing.is_none()) {
-            (self.dialog, self.welcome) = (Some(TrustedDialog::new(question, host)), false);
-            (self.keyboard.prefixed, self.gesture, self.stale) = (None, Gesture::default(), true);
+            self.dialog = Some(TrustedDialog::new(question, host));
+            self.welcome = false;
+            self.keyboard.prefixed = None;
+            self.gesture = Gesture::default();
+            self.stale = true;
         }
         let gate = self.dialog.as_ref().and_then(|dialog| dialog.gate.opens(now));
         self.timer =
@@ -182,7 +186,7 @@ impl Ui {
 
     pub fn needs_draw(&self, host: &Host) -> bool {
         let changed = |(pane, _, drawn): &(PaneId, Rect, u64)| {
-            host.pane(*pane).is_some_and(|pane| pane.terminal.version() != *drawn)
+            host.mux().pane(*pane).is_ok_and(|pane| pane.terminal().version() != *drawn)
         };
         self.stale
             || self.drawn_revision != host.revision()
@@ -195,7 +199,7 @@ impl Ui {
         let focused = self.drawn_panes.iter().find(|(pane, ..)| Some(*pane) == self.focused_pane(host));
         self.stale
             || focused
-                .is_some_and(|(pane, _, drawn)| host.pane(*pane).is_some_and(|pane| pane.terminal.version() != *drawn))
+                .is_some_and(|(pane, _, drawn)| host.mux().pane(*pane).is_ok_and(|pane| pane.terminal().version() != *drawn))
     }
 
     /// Appends the bytes that bring the terminal up to date. With `focused_only`, other panes' output may wait.
@@ -220,7 +224,7 @@ impl Ui {
     }
 
     fn wanted_modes(&self, host: &Host) -> Wanted {
-        let pane = self.pane_with_keyboard(host).and_then(|pane| host.pane(pane)).map(|pane| pane.terminal.modes());
+        let pane = self.pane_with_keyboard(host).and_then(|pane| host.mux().pane(pane).ok()).map(|pane| pane.terminal().modes());
         let mouse = match pane.map_or(MouseMode::Off, |modes| modes.mouse) {
             MouseMode::Motion => Some(1003),
             MouseMode::Off if !self.config.mouse && self.dialog.is_none() => None,

@@ -1,7 +1,6 @@
 //! What one client sees, and where its input goes. No I/O.
 //!
-//! The screen is a stack: panes, chrome, the plugin panel, overlays, and a trusted dialog on top. It is painted
-//! from the bottom up (`compose`), and input is offered from the top down (`input`).
+//! The screen is one stack of layers (`layers`). It is painted from the bottom up, and input is offered from the top down.
 
 mod card;
 mod client;
@@ -11,6 +10,7 @@ mod copy;
 mod dialog;
 mod editor;
 mod input;
+mod layers;
 mod output;
 mod overlay;
 mod panel;
@@ -20,6 +20,6 @@ mod theme;
 
 pub use card::card_text;
 pub use client::{Request, Ui};
-pub use config::{ACTIONS, Config};
+pub use config::Config;
 pub use output::{Features, Frame, LEAVE, Painter};
 pub use overlay::AuditEntry;

@@ -3,7 +3,8 @@
 use crate::Ui;
 use crate::text::fit;
 use crate::theme::filled;
-use postern_core::{Attention, Host, Pane, Workspace};
+use postern_core::{Attention, Host};
+use postern_mux::{Tab, Workspace};
 use postern_plugin::tree::Tone;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -31,18 +32,18 @@ impl Ui {
 
     pub(crate) fn draw_status(&mut self, host: &Host) {
         self.status_targets.clear();
-        let Some(workspace) = self.workspace.and_then(|id| host.workspace(id)).filter(|_| self.frame.size.rows > 1)
+        let Some(workspace) = self.workspace(host).filter(|_| self.frame.size.rows > 1)
         else {
             return;
         };
         let (area, total) = (self.status_area(), usize::from(self.frame.size.cols));
         let color = if self.keyboard.prefixed.is_some() { self.theme.warning } else { self.theme.accent };
-        let name = Span::styled(format!(" {} ", fit(&workspace.name, 16)), filled(color));
+        let name = Span::styled(format!(" {} ", fit(workspace.name(), 16)), filled(color));
         let mut left = vec![(name.into(), StatusTarget::Action("choose-workspace"))];
         let mut right = self.news(host, workspace);
         let tabs = self.tabs(host, workspace);
-        let least = width(&left) + tabs[workspace.active()].0.width();
-        if let Some(notice) = host.notice() {
+        let least = width(&left) + tabs[self.place_of_tab(host, workspace)].0.width();
+        if let Some(notice) = host.screens().notice(self.view) {
             let room = total.saturating_sub(least + width(&right) + 3);
             let source =
                 if notice.source.is_empty() { String::new() } else { fit(&format!("{}: ", notice.source), room) };
@@ -88,26 +89,32 @@ impl Ui {
         }
     }
 
+    /// Where the tab on show stands among its workspace's.
+    fn place_of_tab(&self, host: &Host, workspace: &Workspace) -> usize {
+        let shown = self.tab(host).map(Tab::id);
+        workspace.tabs().iter().position(|tab| Some(*tab) == shown).unwrap_or(0)
+    }
+
     fn tabs(&self, host: &Host, workspace: &Workspace) -> Vec<Part> {
-        let active = workspace.active();
-        let part = |(index, tab): (usize, &postern_core::Tab)| {
-            let (number, ended) = (host.tab_number(tab), host.pane(tab.focus()).and_then(Pane::exit_code));
-            let mut label = format!(" {number}:{} ", fit(host.tab_name(tab), 18));
-            label.extend(tab.zoomed.then_some("[zoom] ").into_iter().chain(tab.synchronized.then_some("[sync] ")));
+        let active = self.place_of_tab(host, workspace);
+        let part = |(index, tab): (usize, &Tab)| {
+            let (number, ended) = (host.mux().tab_number(tab), host.mux().pane(tab.focus()).ok().and_then(|pane| pane.exit_code()));
+            let mut label = format!(" {number}:{} ", fit(host.desk().tab_name(tab), 18));
+            label.extend(tab.is_zoomed().then_some("[zoom] ").into_iter().chain(tab.is_synchronized().then_some("[sync] ")));
             label.extend(ended.map(|code| format!("[exit {code}] ")));
             let style = if index == active { crate::theme::BOLD.reversed() } else { crate::theme::PLAIN };
-            let gap = if index == active && matches!(host.tab_attention(tab), Attention::Working | Attention::Finished)
+            let gap = if index == active && matches!(host.attention(tab), Attention::Working | Attention::Finished)
             {
                 " "
             } else {
                 ""
             };
             (
-                Line::from(vec![Span::styled(label, style), gap.into(), self.mark(host.tab_attention(tab))]),
+                Line::from(vec![Span::styled(label, style), gap.into(), self.mark(host.attention(tab))]),
                 StatusTarget::Tab(number),
             )
         };
-        workspace.tabs.iter().enumerate().map(part).collect()
+        host.mux().tabs_in(workspace).enumerate().map(part).collect()
     }
 
     /// The tabs round the active one that fit. A side that has more gets an arrow, and their most pressing mark.
@@ -115,7 +122,7 @@ impl Ui {
         if width(&tabs) <= room {
             return tabs;
         }
-        let attention: Vec<Attention> = workspace.tabs.iter().map(|tab| host.tab_attention(tab)).collect();
+        let attention: Vec<Attention> = host.mux().tabs_in(workspace).map(|tab| host.attention(tab)).collect();
         let arrow = |text, hidden: &[Attention]| {
             let most = *hidden.iter().max()?;
             let target = StatusTarget::Action(if most >= Attention::Finished { "attention" } else { "choose-pane" });
@@ -125,7 +132,7 @@ impl Ui {
             let shown = tabs[first..=last].iter().cloned();
             arrow("‹", &attention[..first]).into_iter().chain(shown).chain(arrow("›", &attention[last + 1..])).collect()
         };
-        let (mut first, mut last) = (workspace.active(), workspace.active());
+        let (mut first, mut last) = (self.place_of_tab(host, workspace), self.place_of_tab(host, workspace));
         loop {
             let fits = |first: usize, last: usize| last < tabs.len() && width(&row(first, last)) <= room;
             let before = (first, last);
@@ -140,23 +147,23 @@ impl Ui {
     /// What is going on out of sight.
     fn news(&self, host: &Host, here: &Workspace) -> Vec<Part> {
         let mut parts = Vec::new();
-        for workspace in host.workspaces().iter().filter(|workspace| workspace.id != here.id) {
-            let attention = workspace.tabs.iter().map(|tab| host.tab_attention(tab)).max();
+        for workspace in host.mux().workspaces().filter(|workspace| workspace.id() != here.id()) {
+            let attention = host.mux().tabs_in(workspace).map(|tab| host.attention(tab)).max();
             if let Some(attention) = attention.filter(|attention| *attention >= Attention::Finished && parts.len() < 3)
             {
-                let line = Line::from(vec![format!(" {} ", fit(&workspace.name, 12)).into(), self.mark(attention)]);
+                let line = Line::from(vec![format!(" {} ", fit(workspace.name(), 12)).into(), self.mark(attention)]);
                 parts.push((line, StatusTarget::Action("attention")));
             }
         }
-        if !host.dialogs().is_empty() {
-            let text = format!(" {} waiting: {} ", host.dialogs().len(), self.config.key_for("attention"));
+        if !host.consent().dialogs().is_empty() {
+            let text = format!(" {} waiting: {} ", host.consent().dialogs().len(), self.config.key_for("attention"));
             parts.push((Span::styled(text, filled(self.theme.warning)).into(), StatusTarget::Action("attention")));
         }
-        if let Some(activity) = host.activity() {
+        if let Some(activity) = host.screens().activity() {
             let text = Span::styled(format!(" ● {} ", fit(activity, 36)), self.theme.tone(Tone::Warning));
             parts.push((text.into(), StatusTarget::Action("plugins")));
         }
-        for (owner, badge) in host.badges().take(4) {
+        for (owner, badge) in host.plugins().badges().take(4) {
             let line = Line::from(vec![
                 Span::styled(format!(" {}:", fit(&owner, 12)), self.theme.muted()),
                 format!("{badge} ").into(),
@@ -169,11 +176,11 @@ impl Ui {
     /// The longest first.
     fn hints(&self, host: &Host) -> Vec<String> {
         let help = format!("{} for help", self.config.key_for("help"));
-        if self.workspace.and_then(|id| host.workspace(id)).is_some_and(|shown| shown.size != self.pane_area(host)) {
+        if self.tab(host).is_some_and(|shown| shown.size() != self.pane_area(host)) {
             vec!["sized for another client · a key fits it here".into(), "a key refits".into()]
         } else if self.focused_pane(host).is_some_and(|pane| self.copy_modes.contains_key(&pane)) {
             vec!["v select · y copy · / ? search · q quit".into(), "q quit".into()]
-        } else if self.focused_pane(host).and_then(|pane| host.pane(pane)?.exit_code()).is_some() {
+        } else if self.focused_pane(host).and_then(|pane| host.mux().pane(pane).ok()?.exit_code()).is_some() {
             vec!["its program has ended · Enter closes the pane".into(), "Enter closes".into()]
         } else if self.welcome {
             vec![format!("{help} · try: postern ask demo notify"), help]

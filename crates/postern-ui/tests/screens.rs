@@ -49,7 +49,7 @@ fn a_dialogs_wait_starts_when_it_has_reached_the_terminal() {
     user.ui.draw(&user.sim.host, false, &mut Vec::new());
     user.sim.pass(5000);
     user.types("\r");
-    assert_eq!(user.sim.host.dialogs().len(), 1);
+    assert_eq!(user.sim.dialogs().len(), 1);
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn a_remote_request_for_everything_must_be_read_to_its_end() {
 #[test]
 fn send_to_shows_the_whole_text() {
     let (mut user, plugin) = User::with_panel(80, 24, json!({"type": "divider"}));
-    user.sim.host.close_panel();
+    user.sim.run("client close-panel");
     let text = format!("!first\u{202e}\n{}last line", "middle\n".repeat(5000));
     user.sim.call(plugin, "prompt/inject", json!({"text": text, "title": "Two\nlines"}));
     assert_snapshot("send_to", &user.waits(400));
@@ -289,7 +289,7 @@ fn a_pane_joins_another_and_a_tab_goes_to_the_workspace_chosen() {
     assert!(joined.lines().next().is_some_and(|top| top.starts_with("first") && top.ends_with("│second")), "{joined}");
     assert!(user.types("\x02!\x02.").contains("A new workspace"));
     user.types("\r");
-    let panes = |user: &User| user.sim.host.workspaces().iter().map(|one| one.panes().count()).collect::<Vec<_>>();
+    let panes = |user: &User| user.sim.host.mux().workspaces().map(|one| user.sim.host.mux().panes_in(one).len()).collect::<Vec<_>>();
     assert_eq!(panes(&user), [1, 1]);
     user.types("\x02.main\r");
     assert_eq!(panes(&user), [2]);
@@ -299,7 +299,7 @@ fn a_pane_joins_another_and_a_tab_goes_to_the_workspace_chosen() {
 fn the_prefix_works_over_pane_numbers_and_choosers_and_names_a_key_that_is_unbound() {
     let mut user = User::new(80, 24);
     user.types("\x02q\x02c\x02w\x02c\x02:neww\r");
-    assert_eq!(user.sim.host.workspaces()[0].tabs.len(), 4);
+    assert_eq!(user.sim.host.mux().workspaces().next().unwrap().tabs().len(), 4);
     assert!(user.types("\x02:split-window\r").contains("─────"));
     assert!(user.types("\x02t").contains("C-b t is not bound"));
     assert!(!user.types("\x02n").contains("not bound"));

@@ -60,6 +60,8 @@ pub(crate) struct History {
     open: Packed,
     open_rows: usize,
     limit: usize,
+    /// How many rows came before the oldest that is stored.
+    dropped: u64,
 }
 
 impl History {
@@ -81,7 +83,12 @@ impl History {
     }
 
     pub fn clear(&mut self) {
-        *self = Self::new(self.limit);
+        *self = Self { dropped: self.end(), ..Self::new(self.limit) };
+    }
+
+    /// How many rows have come before the next to be pushed, counting those that are gone.
+    pub fn end(&self) -> u64 {
+        self.dropped + self.stored() as u64
     }
 
     fn stored(&self) -> usize {
@@ -119,6 +126,7 @@ impl History {
         while self.expired() >= BLOCK_ROWS || self.sealed_bytes > self.byte_limit() {
             let Some(oldest) = self.sealed.pop_front() else { break };
             self.sealed_bytes -= oldest.bytes;
+            self.dropped += BLOCK_ROWS as u64;
             // Reusing its buffers keeps a flood of output free of allocation.
             if let Some(Block { data, .. }) = Arc::into_inner(oldest) {
                 self.open = data;
@@ -164,6 +172,15 @@ impl History {
         self.for_each_block(first, false, |block, skip| {
             let start = block.rows().take(skip).map(|row| row.text.len()).sum();
             out.push_str(simdutf8::basic::from_utf8(&block.text[start..]).expect("history is packed from characters"));
+        });
+    }
+
+    /// Visits the rows from `first` on.
+    pub fn for_each_row(&self, first: usize, mut visit: impl FnMut(&Row)) {
+        self.for_each_block(first, true, |block, skip| {
+            for row in block.rows().skip(skip) {
+                visit(&row.unpack());
+            }
         });
     }
 

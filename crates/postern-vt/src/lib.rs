@@ -12,6 +12,7 @@ mod screen;
 mod scrollback;
 mod sgr;
 mod terminal;
+mod text;
 
 pub use cell::{Attr, Cell, Color, Shape, Style};
 pub use modes::{Modes, MouseEncoding, MouseMode};
@@ -20,6 +21,7 @@ pub use screen::{Cursor, Event, Palette};
 pub use scrollback::{Point, Scrollback};
 pub use sgr::push_number;
 pub use terminal::Terminal;
+pub use text::{RowNumber, Styles};
 
 /// A size in cells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -221,25 +221,8 @@ impl Terminal {
         self.screen.synchronize(false);
     }
 
-    /// The screen, after up to `history_rows` of history, with wrapped rows joined and no blank lines at the end.
-    pub fn text(&self, history_rows: usize) -> String {
-        let history = &self.screen.history;
-        let mut text = String::new();
-        if history_rows > 0 {
-            history.push_text(history.len().saturating_sub(history_rows), &mut text);
-        }
-        if self.screen.modes.alternate_screen && !text.is_empty() && !text.ends_with('\n') {
-            text.push('\n');
-        }
-        for row in &self.screen.grid {
-            row.push_text(0..usize::MAX, &mut text);
-            if !row.wrapped {
-                text.truncate(text.trim_end_matches(' ').len());
-                text.push('\n');
-            }
-        }
-        text.truncate(text.trim_end_matches(['\n', ' ']).len());
-        text
+    pub(crate) fn screen(&self) -> &Screen {
+        &self.screen
     }
 
     /// History at the present width, then the screen.

@@ -1,12 +1,16 @@
 //! Coding agents in panes.
 
+mod identity;
 mod prompt_box;
 mod status;
+mod tracking;
 mod transcript;
 
+pub(crate) use identity::{Identity, identify};
 pub(crate) use prompt_box::PromptBox;
 pub use status::Status;
-pub(crate) use status::{TitleSource, Tracker};
+pub(crate) use status::TitleSource;
+pub(crate) use tracking::Agents;
 pub use transcript::Transcript;
 
 use postern_trust::{PaneProcesses, Process, ProcessId, Stdio, Time};
@@ -71,7 +75,7 @@ pub(crate) fn recognise(processes: &PaneProcesses) -> Option<(&'static str, Vec<
 }
 
 /// What the user calls the agent CLI that this process is, if it is one.
-pub(crate) fn title_of(process: &Process) -> Option<&'static str> {
+fn title_of(process: &Process) -> Option<&'static str> {
     let tool = tool_of(process)?;
     Some(Agent::ALL.into_iter().find(|agent| agent.name() == tool).map_or(tool, Agent::title))
 }

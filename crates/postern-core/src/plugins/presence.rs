@@ -1,32 +1,38 @@
 //! What plugins show: commands, a badge and a panel, and the user acting on them.
 
-use super::PluginKey;
-use crate::caller::{Holder, Link};
-use crate::methods::ToolCall;
-use crate::{CallerId, Host};
+use super::{PluginKey, Plugins};
+use crate::CallerId;
+use crate::agenda::{Agenda, News, Timer};
 use postern_plugin::manifest::Contributions;
 use postern_plugin::tree::Node;
-use postern_trust::{Capability, Throttle, Time};
+use postern_trust::{Principal, Throttle, Time};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use std::rc::Rc;
 
 const REDRAW_INTERVAL: Time = Time::from_millis(50);
 /// How long after the user acts on a plugin it may open a URL or copy text unasked.
 const GESTURE: Time = Time::from_secs(10);
 
-#[derive(Default)]
-pub(crate) struct Presence {
+pub(super) struct Presence {
+    principal: Principal,
     /// What an in-band plugin registered.
-    pub registered: Contributions,
-    pub badge: String,
-    pub tool_calls: Vec<ToolCall>,
+    registered: Contributions,
+    badge: String,
     tree: Option<Rc<Node>>,
     /// A tree that came too soon after the last, and takes its place shortly.
     next_tree: Option<Rc<Node>>,
     redraws: Throttle,
     /// When the user last acted on the plugin.
     gesture: Option<Time>,
+}
+
+/// What of a plugin's is taken down.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Taken {
+    /// Its commands, badge and panel.
+    Ui,
+    Tools,
 }
 
 pub struct PanelView<'a> {
@@ -57,164 +63,140 @@ pub struct UiEvent {
     pub action: Option<String>,
 }
 
-impl Host {
-    pub(crate) fn presence(&mut self, caller: CallerId) -> Option<&mut Presence> {
-        self.callers.get_mut(&caller).map(|caller| &mut caller.presence)
+impl Plugins {
+    pub(crate) fn arrive(&mut self, caller: CallerId, principal: Principal) {
+        let presence = Presence {
+            principal,
+            registered: Contributions::default(),
+            badge: String::new(),
+            tree: None,
+            next_tree: None,
+            redraws: Throttle::default(),
+            gesture: None,
+        };
+        self.present.insert(caller, presence);
+    }
+
+    pub(crate) fn leave(&mut self, caller: CallerId) {
+        self.present.remove(&caller);
     }
 
     /// Every plugin that can be used now, and what it contributes.
-    pub(crate) fn contributors(&self) -> impl Iterator<Item = (PluginKey, Holder, &Contributions)> {
-        let installed = self.plugins.iter().filter_map(|(id, plugin)| {
-            Some((
-                PluginKey::Installed(id.clone()),
-                Holder::Plugin(id.clone()),
-                &plugin.installed.runnable().ok()?.0.contributes,
-            ))
+    pub(super) fn contributors(&self) -> impl Iterator<Item = (PluginKey, Principal, &Contributions)> {
+        let installed = self.installed.iter().filter_map(|(id, plugin)| {
+            let (manifest, _) = plugin.installed().runnable().ok()?;
+            Some((PluginKey::Installed(id.clone()), Principal::Plugin(id.clone()), &manifest.contributes))
         });
-        let inband = self.callers.iter().filter(|(_, caller)| matches!(caller.link, Link::InBand(_)));
-        installed.chain(
-            inband.map(|(id, caller)| (PluginKey::InBand(*id), caller.holder.clone(), &caller.presence.registered)),
-        )
+        let in_band = self.present.iter().filter(|(_, presence)| presence.principal.asker().is_some());
+        installed.chain(in_band.map(|(id, presence)| (PluginKey::InBand(*id), presence.principal.clone(), &presence.registered)))
+    }
+
+    /// `None` for a plugin that cannot be used now.
+    pub(crate) fn commands_of(&self, plugin: &PluginKey) -> Option<Vec<&str>> {
+        let (.., contributions) = self.contributors().find(|(key, ..)| key == plugin)?;
+        Some(contributions.commands.iter().map(|command| command.id.as_str()).collect())
     }
 
     pub fn palette_entries(&self) -> Vec<PaletteEntry> {
         let mut entries = Vec::new();
-        for (plugin, holder, contributions) in self.contributors() {
-            let owner = self.label(&holder);
-            // The palette puts the plugin's name first, and many plugins' titles do so too.
-            let without_owner = |title: &str| title.strip_prefix(&format!("{owner}: ")).unwrap_or(title).to_owned();
-            let commands = contributions.commands.iter().filter(|command| command.palette != Some(false));
-            let commands = commands.map(|command| (without_owner(&command.title), Some(command.id.clone())));
-            let open = |title: &str| if title == owner { "Open panel".into() } else { format!("Open panel {title}") };
-            let panel = contributions.panel.iter().map(|panel| (open(&panel.title), None));
-            let entry =
-                |(title, command)| PaletteEntry { plugin: plugin.clone(), owner: owner.clone(), title, command };
-            entries.extend(panel.chain(commands).map(entry));
+        for (plugin, principal, contributions) in self.contributors() {
+            let owner = self.label(&principal);
+            let mut add = |title: String, command| {
+                entries.push(PaletteEntry { plugin: plugin.clone(), owner: owner.clone(), title, command });
+            };
+            match &contributions.panel {
+                Some(panel) if panel.title == owner => add("Open panel".into(), None),
+                Some(panel) => add(format!("Open panel {}", panel.title), None),
+                None => {}
+            }
+            for command in contributions.commands.iter().filter(|command| command.palette != Some(false)) {
+                // The palette puts the plugin's name first, and many plugins' titles do so too.
+                let title = command.title.strip_prefix(&format!("{owner}: ")).unwrap_or(&command.title);
+                add(title.into(), Some(command.id.clone()));
+            }
         }
         entries
     }
 
     /// Each badge, after the name of the plugin that set it.
     pub fn badges(&self) -> impl Iterator<Item = (String, &str)> {
-        let badged = self.callers.values().filter(|caller| !caller.presence.badge.is_empty());
-        badged.map(|caller| (caller.holder.who().0, caller.presence.badge.as_str()))
+        let badged = self.present.values().filter(|presence| !presence.badge.is_empty());
+        badged.map(|presence| (presence.principal.who().name, presence.badge.as_str()))
     }
 
-    pub(crate) fn running(&mut self, plugin: &PluginKey) -> Result<CallerId, String> {
-        match plugin {
-            PluginKey::Installed(id) => self.start_plugin(id, true),
-            PluginKey::InBand(caller) if self.is_live(*caller) => Ok(*caller),
-            PluginKey::InBand(_) => Err("the plugin has gone".into()),
-        }
-    }
-
-    pub fn run_command(&mut self, plugin: &PluginKey, command: &str) -> Result<(), String> {
-        if let Some((.., contributions)) = self.contributors().find(|(key, ..)| key == plugin) {
-            let known: Vec<&str> = contributions.commands.iter().map(|command| command.id.as_str()).collect();
-            if !known.contains(&command) {
-                return Err(format!("the plugin has no command {command:?}; it has {known:?}"));
-            }
-        }
-        let caller = self.running(plugin)?;
-        self.note_gesture(caller);
-        self.send_event(caller, "command/execute", json!({"command": command, "args": {}}));
-        Ok(())
-    }
-
-    pub fn open_panel(&mut self, plugin: &PluginKey) -> Result<(), String> {
-        self.running(plugin).map(|caller| self.show_panel(caller))
-    }
-
-    pub(crate) fn show_panel(&mut self, caller: CallerId) {
-        if self.panel != Some(caller) {
-            self.close_panel();
-            self.panel = Some(caller);
-            self.send_event(caller, "panel/open", json!({}));
-        }
-    }
-
-    pub fn close_panel(&mut self) {
-        self.panel.take().into_iter().for_each(|caller| self.send_event(caller, "panel/close", json!({})));
-        self.changed();
-    }
-
-    pub fn panel(&self) -> Option<PanelView<'_>> {
-        let (id, caller) = self.callers.get_key_value(&self.panel?)?;
-        let contributions = match &caller.holder {
-            Holder::Plugin(plugin) => &self.plugins.get(plugin)?.installed.manifest.as_ref().ok()?.contributes,
-            _ => &caller.presence.registered,
+    pub fn panel(&self, caller: CallerId) -> Option<PanelView<'_>> {
+        let presence = self.present.get(&caller)?;
+        let contributions = match &presence.principal {
+            Principal::Plugin(id) => &self.get(id).ok()?.installed().manifest.as_ref().ok()?.contributes,
+            _ => &presence.registered,
         };
         let title = contributions.panel.as_ref().map_or("", |panel| &panel.title);
-        Some(PanelView { caller: *id, owner: self.label(&caller.holder), title, tree: caller.presence.tree.as_ref() })
+        Some(PanelView { caller, owner: self.label(&presence.principal), title, tree: presence.tree.as_ref() })
     }
 
-    /// The user did something in the open panel.
-    pub fn panel_event(&mut self, event: UiEvent) {
-        let Some(caller) = self.panel else { return };
-        if event.event != "change" || event.value.is_boolean() {
-            self.note_gesture(caller);
+    pub(crate) fn register(&mut self, caller: CallerId, contributions: Contributions, agenda: &mut Agenda) {
+        if let Some(presence) = self.present.get_mut(&caller) {
+            presence.registered = contributions;
+            agenda.post(News::ToolsChanged);
+            agenda.redraw();
         }
-        self.send_event(caller, "ui/event", json!(event));
     }
 
-    fn note_gesture(&mut self, caller: CallerId) {
-        if let Some(caller) = self.callers.get_mut(&caller) {
-            caller.presence.gesture = Some(self.now);
+    /// The earlier runs of this plugin in its pane.
+    pub(crate) fn earlier_runs(&self, caller: CallerId, principal: &Principal) -> Vec<CallerId> {
+        let is_same = |other: &Principal| other.is_same_as(principal) && other.own_pane() == principal.own_pane();
+        self.present.iter().filter(|(id, other)| **id != caller && is_same(&other.principal)).map(|(id, _)| *id).collect()
+    }
+
+    pub(crate) fn set_badge(&mut self, caller: CallerId, badge: String, agenda: &mut Agenda) {
+        if let Some(presence) = self.present.get_mut(&caller) {
+            presence.badge = badge;
+            agenda.redraw();
+        }
+    }
+
+    pub(crate) fn note_gesture(&mut self, caller: CallerId, now: Time) {
+        if let Some(presence) = self.present.get_mut(&caller) {
+            presence.gesture = Some(now);
         }
     }
 
     /// When the user acted on the plugin, if they have just done so.
-    pub(crate) fn recent_gesture(&self, caller: CallerId) -> Option<Time> {
-        self.callers.get(&caller)?.presence.gesture.filter(|gesture| self.now < *gesture + GESTURE)
+    pub(crate) fn recent_gesture(&self, caller: CallerId, now: Time) -> Option<Time> {
+        self.present.get(&caller)?.gesture.filter(|gesture| now < *gesture + GESTURE)
     }
 
-    /// At most one redraw per 50 ms; the latest tree wins.
-    pub(crate) fn set_tree(&mut self, caller: CallerId, tree: Rc<Node>) {
-        let now = self.now;
-        let Some(presence) = self.presence(caller) else { return };
-        if presence.next_tree.is_none() && presence.redraws.admit(now, REDRAW_INTERVAL) {
+    /// At most one redraw per 50 ms; the latest tree wins. Returns whether it is the plugin's tree already.
+    pub(crate) fn set_tree(&mut self, caller: CallerId, tree: Rc<Node>, agenda: &mut Agenda) -> bool {
+        let Some(presence) = self.present.get_mut(&caller) else { return false };
+        if presence.next_tree.is_none() && presence.redraws.admit(agenda.now(), REDRAW_INTERVAL) {
             presence.tree = Some(tree);
-            if self.panel == Some(caller) {
-                self.changed();
+            return true;
+        }
+        if presence.next_tree.replace(tree).is_none() {
+            agenda.after(presence.redraws.next() - agenda.now(), Timer::RedrawPanel(caller));
+        }
+        false
+    }
+
+    pub(crate) fn take_next_tree(&mut self, caller: CallerId) -> Option<Rc<Node>> {
+        self.present.get_mut(&caller)?.next_tree.take()
+    }
+
+    pub(crate) fn take_down(&mut self, caller: CallerId, taken: Taken, agenda: &mut Agenda) {
+        let Some(presence) = self.present.get_mut(&caller) else { return };
+        if taken == Taken::Tools {
+            if !std::mem::take(&mut presence.registered.tools).is_empty() {
+                agenda.post(News::ToolsChanged);
             }
-        } else if presence.next_tree.replace(tree).is_none() {
-            let delay = presence.redraws.next() - now;
-            self.after(delay, move |host| {
-                if let Some(tree) = host.presence(caller).and_then(|presence| presence.next_tree.take()) {
-                    host.set_tree(caller, tree);
-                }
-            });
+            return self.fail_tool_calls(caller, agenda);
         }
-    }
-
-    pub(crate) fn clear_presence(&mut self, caller: CallerId) {
-        self.take_down(caller, true, true);
-    }
-
-    /// Takes down what the caller's permissions no longer cover.
-    pub(crate) fn trim_presence(&mut self, caller: CallerId) {
-        let held = self.caps(caller);
-        self.take_down(caller, !held.has(Capability::Ui), !held.has(Capability::McpTools));
-    }
-
-    fn take_down(&mut self, caller: CallerId, ui: bool, tools: bool) {
-        let had_panel = self.panel.take_if(|open| ui && *open == caller).is_some();
-        let Some(presence) = self.presence(caller) else { return };
-        let mut changed = had_panel;
-        if ui {
-            changed |= !std::mem::take(&mut presence.badge).is_empty();
-            (presence.tree, presence.next_tree, presence.registered.panel) = (None, None, None);
-            presence.registered.commands.clear();
+        if !std::mem::take(&mut presence.badge).is_empty() {
+            agenda.redraw();
         }
-        if tools {
-            let had_tools = !std::mem::take(&mut presence.registered.tools).is_empty();
-            self.fail_tool_calls(caller);
-            if had_tools {
-                self.tools_changed();
-            }
-        }
-        if changed {
-            self.changed();
-        }
+        presence.tree = None;
+        presence.next_tree = None;
+        presence.registered.panel = None;
+        presence.registered.commands.clear();
     }
 }

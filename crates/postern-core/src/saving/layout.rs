@@ -1,7 +1,9 @@
 //! Saving the layout soon after it changes.
 
-use crate::timers::TimerId;
-use crate::{Host, Job, SavedLayout, Then};
+use super::Saving;
+use crate::Job;
+use crate::agenda::{Agenda, Awaiting, Timer, TimerId};
+use postern_mux::{Mux, SavedLayout};
 use postern_plugin::tree::Tone;
 use postern_trust::Time;
 
@@ -13,13 +15,13 @@ pub(super) struct Layout {
     wanted: Option<SavedLayout>,
     saved: Option<SavedLayout>,
     timer: Option<TimerId>,
-    is_running: bool,
+    being_written: Option<SavedLayout>,
     problem: Option<String>,
 }
 
 impl Layout {
     pub fn is_busy(&self) -> bool {
-        self.is_running || self.timer.is_some()
+        self.being_written.is_some() || self.timer.is_some()
     }
 
     pub fn problem(&self) -> Option<&str> {
@@ -27,60 +29,55 @@ impl Layout {
     }
 }
 
-impl Host {
-    pub(crate) fn layout_changed(&mut self) {
-        self.changed();
-        if self.saving.is_stopping() {
-            return;
-        }
-        if self.saving.layout.timer.is_none() {
-            self.saving.layout.timer = Some(self.after(DELAY, Self::save_layout));
+impl Saving {
+    /// Once the host is stopping, the layout stays as it was then.
+    pub fn layout_changed(&mut self, agenda: &mut Agenda) {
+        if !self.is_stopping() && self.layout.timer.is_none() {
+            self.layout.timer = Some(agenda.after(DELAY, Timer::SaveLayout));
         }
     }
 
-    /// Saves it now. Once the host is stopping, the layout stays as it was then.
-    pub(crate) fn save_layout(&mut self) {
-        if let Some(timer) = self.saving.layout.timer.take() {
-            self.timers.cancel(Some(timer));
-            self.saving.layout.wanted = Some(self.layout_to_save());
+    /// Saves it now.
+    pub fn save_layout(&mut self, mux: &Mux, agenda: &mut Agenda) {
+        if let Some(timer) = self.layout.timer.take() {
+            agenda.cancel(Some(timer));
+            self.layout.wanted = Some(mux.layout_to_save());
         }
-        self.start_layout_job();
+        self.start_layout_job(agenda);
     }
 
-    fn start_layout_job(&mut self) {
-        let layout = &mut self.saving.layout;
-        if layout.is_running || layout.wanted == layout.saved {
-            return;
+    fn start_layout_job(&mut self, agenda: &mut Agenda) {
+        let layout = &mut self.layout;
+        if layout.being_written.is_none()
+            && layout.wanted != layout.saved
+            && let Some(wanted) = layout.wanted.clone()
+        {
+            layout.being_written = Some(wanted.clone());
+            agenda.start(Job::SaveLayout(wanted), Awaiting::Layout);
         }
-        let Some(wanted) = layout.wanted.clone() else { return };
-        layout.is_running = true;
-        let written = wanted.clone();
-        self.start(Job::SaveLayout(wanted, Then::new(move |host, result| host.layout_job_ended(written, result))));
     }
 
-    fn layout_job_ended(&mut self, written: SavedLayout, result: Result<(), String>) {
-        let layout = &mut self.saving.layout;
-        let has_changed_since = layout.wanted.as_ref() != Some(&written);
-        layout.is_running = false;
+    pub fn layout_job_ended(&mut self, result: Result<(), String>, agenda: &mut Agenda) {
+        let layout = &mut self.layout;
+        let written = layout.being_written.take();
+        let has_changed_since = layout.wanted != written;
         match result {
             Ok(()) => {
-                layout.saved = Some(written);
+                layout.saved = written;
                 layout.problem = None;
             }
             Err(problem) => {
                 if layout.problem.replace(problem.clone()).is_none() {
-                    self.notify(
-                        "",
-                        &format!("the layout is not saved, and Postern keeps trying: {problem}"),
-                        Tone::Error,
-                    );
+                    tracing::warn!(problem, "the layout was not saved");
+                    let news = format!("the layout is not saved, and Postern keeps trying: {problem}");
+                    agenda.notify("", &news, Tone::Error);
                 }
-                self.retry_saving_later();
+                self.retry_later(agenda);
             }
         }
         if has_changed_since {
-            self.start_layout_job();
+            self.start_layout_job(agenda);
         }
-        self.exit_if_saved();
+        self.exit_if_saved(agenda);
     }
 }

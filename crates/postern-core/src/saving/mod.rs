@@ -7,16 +7,17 @@ mod grants;
 mod layout;
 mod plugins;
 
-use crate::timers::TimerId;
-use crate::{Effect, Host};
+use crate::Effect;
+use crate::agenda::{Agenda, Timer, TimerId};
+use crate::callers::CallId;
+use postern_mux::Mux;
+use postern_plugin::rpc::Error;
 use postern_trust::Time;
+use serde_json::Value;
 
 const RETRY: Time = Time::from_secs(2);
 /// How long a stop waits for a disk that does not answer.
 const STOP_PATIENCE: Time = Time::from_secs(5);
-
-/// Learns whether something was saved.
-type Saved = Box<dyn FnOnce(&mut Host, Result<(), String>)>;
 
 #[derive(Default)]
 pub(crate) struct Saving {
@@ -24,8 +25,19 @@ pub(crate) struct Saving {
     plugins: plugins::Plugins,
     layout: layout::Layout,
     retry: Option<TimerId>,
-    /// Those who wait for the end, once the host has been told to stop.
-    stopping: Option<Vec<Saved>>,
+    /// The calls that wait for the end, once the host has been told to stop.
+    stopping: Option<Vec<CallId>>,
+}
+
+/// What a caller is told of a change that has taken effect but is not on disk.
+fn not_saved_yet(problem: &str) -> String {
+    format!("it is in force but not saved, and Postern keeps trying: {problem}")
+}
+
+fn answer(call: Option<CallId>, saved: Result<(), String>, agenda: &mut Agenda) {
+    if let Some(call) = call {
+        agenda.reply(call, saved.map(|()| Value::Null).map_err(Error::internal));
+    }
 }
 
 impl Saving {
@@ -37,69 +49,59 @@ impl Saving {
         self.stopping.is_some()
     }
 
-    /// What the next server would lack that matters, and why.
-    fn losses(&self) -> Vec<String> {
-        let losses = [
+    /// Whether nothing that matters is waiting to be saved.
+    pub fn is_done(&self) -> bool {
+        !self.is_busy() && self.grants.problem().is_none() && self.plugins.problem().is_none()
+    }
+
+    fn retry_later(&mut self, agenda: &mut Agenda) {
+        if self.retry.is_none() {
+            self.retry = Some(agenda.after(RETRY, Timer::RetrySaving));
+        }
+    }
+
+    pub fn save_everything(&mut self, mux: &Mux, agenda: &mut Agenda) {
+        agenda.cancel(self.retry.take());
+        self.retry_grants(agenda);
+        self.retry_plugins(agenda);
+        self.save_layout(mux, agenda);
+    }
+
+    /// Saves what should outlive the server, answers the call, and asks the server to exit.
+    pub fn stop(&mut self, call: Option<CallId>, mux: &Mux, agenda: &mut Agenda) {
+        if !self.is_stopping() {
+            self.save_everything(mux, agenda);
+            agenda.after(STOP_PATIENCE, Timer::GiveUpSaving);
+        }
+        self.stopping.get_or_insert_default().extend(call);
+        self.exit_if_saved(agenda);
+    }
+
+    pub fn give_up(&mut self, agenda: &mut Agenda) {
+        self.exit(Err("the disk did not answer, so the last changes may be lost".into()), agenda);
+    }
+
+    fn exit_if_saved(&mut self, agenda: &mut Agenda) {
+        if !self.is_stopping() || self.is_busy() {
+            return;
+        }
+        let problems = [
             ("the layout", self.layout.problem()),
             ("what you took from a grant", self.grants.problem()),
             ("what you took from a plugin", self.plugins.problem()),
         ];
-        losses.into_iter().filter_map(|(what, problem)| Some(format!("{what} was not saved: {}", problem?))).collect()
+        let describe = |(what, problem): (&str, Option<&str>)| Some(format!("{what} was not saved: {}", problem?));
+        let losses: Vec<String> = problems.into_iter().filter_map(describe).collect();
+        self.exit(if losses.is_empty() { Ok(()) } else { Err(losses.join("; ")) }, agenda);
     }
-}
 
-/// What a caller is told of a change that has taken effect but is not on disk.
-fn not_saved_yet(problem: &str) -> String {
-    format!("it is in force but not saved, and Postern keeps trying: {problem}")
-}
-
-impl Host {
-    fn retry_saving_later(&mut self) {
-        if self.saving.retry.is_none() {
-            self.saving.retry = Some(self.after(RETRY, Self::save_everything));
+    fn exit(&mut self, outcome: Result<(), String>, agenda: &mut Agenda) {
+        if let Err(problem) = &outcome {
+            tracing::error!(problem, "stopping");
         }
-    }
-
-    fn save_everything(&mut self) {
-        self.timers.cancel(self.saving.retry.take());
-        self.retry_grants();
-        self.retry_plugins();
-        self.save_layout();
-    }
-
-    /// Whether there are no panes, none may be about to be missed, and nothing that matters is waiting to be saved.
-    pub fn is_finished(&self) -> bool {
-        let owes_limits = self.saving.grants.problem().is_some() || self.saving.plugins.problem().is_some();
-        self.panes.is_empty() && !self.workspaces.lost.is_undecided() && !self.saving.is_busy() && !owes_limits
-    }
-
-    /// Saves what should outlive the server, tells `done` how that went, and asks the server to exit.
-    pub fn shut_down(&mut self, done: impl FnOnce(&mut Host, Result<(), String>) + 'static) {
-        if let Some(waiting) = &mut self.saving.stopping {
-            return waiting.push(Box::new(done));
+        for call in self.stopping.as_mut().map(std::mem::take).unwrap_or_default() {
+            answer(Some(call), outcome.clone(), agenda);
         }
-        for pane in self.panes.keys().copied().collect::<Vec<_>>() {
-            self.look_at_folder(pane);
-        }
-        self.save_everything();
-        self.saving.stopping = Some(vec![Box::new(done)]);
-        self.after(STOP_PATIENCE, |host| {
-            host.exit(Err("the disk did not answer, so the last changes may be lost".into()))
-        });
-        self.exit_if_saved();
-    }
-
-    fn exit_if_saved(&mut self) {
-        if self.saving.is_stopping() && !self.saving.is_busy() {
-            let losses = self.saving.losses();
-            self.exit(if losses.is_empty() { Ok(()) } else { Err(losses.join("; ")) });
-        }
-    }
-
-    fn exit(&mut self, outcome: Result<(), String>) {
-        for done in self.saving.stopping.as_mut().map(std::mem::take).unwrap_or_default() {
-            done(self, outcome.clone());
-        }
-        self.effects.push(Effect::Exit);
+        agenda.emit(Effect::Exit);
     }
 }

@@ -1,7 +1,9 @@
 //! What the user has accepted for each plugin, between the host and the disk.
 
-use super::{Saved, not_saved_yet};
-use crate::{AuditRecord, Effect, Host, Job, Then};
+use super::{Saving, answer, not_saved_yet};
+use crate::agenda::{Agenda, Awaiting, News};
+use crate::callers::CallId;
+use crate::Job;
 use postern_plugin::registry::{Installed, PluginChange};
 use postern_plugin::tree::Tone;
 use std::collections::VecDeque;
@@ -11,7 +13,7 @@ pub(super) struct Plugins {
     /// Changes that take something away and could not be saved, oldest first.
     owed: Vec<PluginChange>,
     /// The first is running. One with no change only reads the disk.
-    queue: VecDeque<(Option<PluginChange>, Saved)>,
+    queue: VecDeque<(Option<PluginChange>, Option<CallId>)>,
     problem: Option<String>,
 }
 
@@ -26,102 +28,76 @@ impl Plugins {
     }
 }
 
-impl Host {
+impl Saving {
     /// The changes that take something away and are not on disk yet, oldest first.
-    pub(crate) fn unsaved_plugin_changes(&self) -> impl Iterator<Item = &PluginChange> {
-        let plugins = &self.saving.plugins;
-        let queued = plugins.queue.iter().filter_map(|(change, _)| change.as_ref());
-        plugins.owed.iter().chain(queued.filter(|change| change.takes_away()))
+    pub fn unsaved_plugin_changes(&self) -> impl Iterator<Item = &PluginChange> {
+        let queued = self.plugins.queue.iter().filter_map(|(change, _)| change.as_ref());
+        self.plugins.owed.iter().chain(queued.filter(|change| change.takes_away()))
     }
 
     /// For when the plugins' folder may have changed under us.
-    pub fn rescan_plugins(&mut self) {
-        let is_due = self.saving.plugins.queue.iter().skip(1).any(|(change, _)| change.is_none());
+    pub fn rescan_plugins(&mut self, agenda: &mut Agenda) {
+        let is_due = self.plugins.queue.iter().skip(1).any(|(change, _)| change.is_none());
         if !is_due {
-            self.queue_plugins_job(None, Box::new(|_, _| {}));
+            self.queue_plugins_job(None, None, agenda);
         }
     }
 
-    pub(super) fn retry_plugins(&mut self) {
-        if !self.saving.plugins.owed.is_empty() {
-            self.rescan_plugins();
+    pub(super) fn retry_plugins(&mut self, agenda: &mut Agenda) {
+        if !self.plugins.owed.is_empty() {
+            self.rescan_plugins(agenda);
         }
     }
 
-    /// The user's own change. What it takes away goes at once; what it gives comes once it is saved.
-    pub fn change_plugin(&mut self, change: PluginChange, done: impl FnOnce(&mut Host, Result<(), String>) + 'static) {
-        self.effects.push(Effect::Audit(AuditRecord::of_plugin_change(&change)));
-        let limited = self.plugins.get(change.id()).filter(|_| change.takes_away());
-        let limited = limited.map(|plugin| plugin.installed.clone());
-        self.queue_plugins_job(Some(change), Box::new(done));
-        if let Some(installed) = limited {
-            self.adopt(installed);
-            self.grants_changed();
+    pub fn queue_plugins_job(&mut self, change: Option<PluginChange>, call: Option<CallId>, agenda: &mut Agenda) {
+        self.plugins.queue.push_back((change, call));
+        if self.plugins.queue.len() == 1 {
+            self.start_plugins_job(agenda);
         }
     }
 
-    fn queue_plugins_job(&mut self, change: Option<PluginChange>, done: Saved) {
-        self.saving.plugins.queue.push_back((change, done));
-        if self.saving.plugins.queue.len() == 1 {
-            self.start_plugins_job();
+    fn start_plugins_job(&self, agenda: &mut Agenda) {
+        if let Some((change, _)) = self.plugins.queue.front() {
+            agenda.start(Job::Plugins { owed: self.plugins.owed.clone(), change: change.clone() }, Awaiting::Plugins);
         }
     }
 
-    fn start_plugins_job(&mut self) {
-        let plugins = &self.saving.plugins;
-        if let Some((change, _)) = plugins.queue.front() {
-            let then = Then::new(Self::plugins_job_ended);
-            self.start(Job::Plugins { owed: plugins.owed.clone(), change: change.clone(), then });
-        }
-    }
-
-    fn plugins_job_ended(&mut self, result: Result<Vec<Installed>, String>) {
-        let Some((change, done)) = self.saving.plugins.queue.pop_front() else { return };
-        let outcome = match result {
-            Ok(found) => {
-                self.saving.plugins.owed.clear();
-                if let Some(PluginChange::Accept { id, .. }) = &change {
-                    self.forget_consent(id);
-                }
-                self.load_plugins(Ok(found));
+    pub fn plugins_job_ended(&mut self, result: Result<Vec<Installed>, String>, known: &crate::Plugins, agenda: &mut Agenda) {
+        let Some((change, call)) = self.plugins.queue.pop_front() else { return };
+        let outcome = match (result, change) {
+            (Ok(found), change) => {
+                self.plugins.owed.clear();
+                let installed = if let Some(PluginChange::Accept { id, .. }) = change { Some(id) } else { None };
+                agenda.post(News::PluginsLoaded(Ok(found), installed));
                 Ok(())
             }
-            Err(problem) => Err(self.plugins_job_failed(change, problem)),
+            (Err(problem), None) if self.plugins.owed.is_empty() => {
+                agenda.post(News::PluginsLoaded(Err(problem.clone()), None));
+                Err(problem)
+            }
+            (Err(problem), None) => Err(problem),
+            (Err(problem), Some(change)) => Err(self.plugin_change_failed(change, problem, known, agenda)),
         };
-        self.start_plugins_job();
-        done(self, outcome);
-        self.exit_if_saved();
-    }
-
-    /// That makes an update count as a change, even with the same manifest.
-    fn forget_consent(&mut self, id: &str) {
-        if let Some(old) = self.plugins.get(id).map(|plugin| plugin.installed.clone()) {
-            self.adopt(Installed { consent: None, ..old });
+        if !self.plugins.owed.is_empty() {
+            self.retry_later(agenda);
         }
+        self.start_plugins_job(agenda);
+        answer(call, outcome, agenda);
+        self.exit_if_saved(agenda);
     }
 
     /// Returns what to tell whoever asked.
-    fn plugins_job_failed(&mut self, change: Option<PluginChange>, mut problem: String) -> String {
-        match change {
-            None if self.saving.plugins.owed.is_empty() => self.load_plugins(Err(problem.clone())),
-            None => {}
-            Some(change) => {
-                let plugin = self.plugins.get(change.id());
-                let is_uninstall = matches!(change, PluginChange::Uninstall { .. });
-                if change.takes_away()
-                    && plugin.is_some_and(|plugin| is_uninstall || plugin.installed.consent.is_some())
-                {
-                    self.saving.plugins.owed.retain(|other| *other != change);
-                    self.saving.plugins.owed.push(change);
-                    self.saving.plugins.problem = Some(problem.clone());
-                    problem = not_saved_yet(&problem);
-                }
-                self.notify("plugins", &problem, Tone::Error);
-            }
+    fn plugin_change_failed(&mut self, change: PluginChange, mut problem: String, known: &crate::Plugins, agenda: &mut Agenda) -> String {
+        tracing::warn!(plugin = change.id(), problem, "a change to a plugin was not saved");
+        let is_uninstall = matches!(change, PluginChange::Uninstall { .. });
+        let applies = known.get(change.id()).is_ok_and(|plugin| is_uninstall || plugin.installed().consent.is_some());
+        if change.takes_away() && applies {
+            self.plugins.owed.retain(|other| *other != change);
+            self.plugins.owed.push(change);
+            self.plugins.problem = Some(problem.clone());
+            problem = not_saved_yet(&problem);
         }
-        if !self.saving.plugins.owed.is_empty() {
-            self.retry_saving_later();
-        }
+        agenda.notify("plugins", &problem, Tone::Error);
         problem
     }
 }

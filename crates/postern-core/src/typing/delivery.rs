@@ -36,7 +36,7 @@ pub(crate) enum Purpose {
 }
 
 /// What is to be typed.
-pub(crate) struct Typing {
+pub(crate) struct Keying {
     /// It has no control character but LF and tab.
     pub text: String,
     /// Pressed after the text, and before Enter.
@@ -64,7 +64,7 @@ pub(super) enum AgentBox {
 }
 
 /// The pane as it is at one step.
-pub(super) struct Scene<'a> {
+pub(super) struct Scene {
     pub now: Time,
     pub allowed: bool,
     pub blocked: bool,
@@ -74,7 +74,7 @@ pub(super) struct Scene<'a> {
     pub only_shells: bool,
     /// The typist is on another host, and speaks through the relay that it types at.
     pub through_own_relay: bool,
-    pub modes: &'a Modes,
+    pub modes: Modes,
     pub line_mode: bool,
     pub unread_input: bool,
     /// How much has been typed since the last line end.
@@ -109,7 +109,7 @@ enum State {
 }
 
 pub(super) struct Delivery {
-    typing: Typing,
+    keying: Keying,
     state: State,
     /// `None` until its turn, if that decides whom it is for.
     reader: Option<Reader>,
@@ -119,7 +119,7 @@ pub(super) struct Delivery {
     withheld: Option<Hindrance>,
 }
 
-impl Typing {
+impl Keying {
     fn is_for_agent(&self) -> bool {
         matches!(self.purpose, Purpose::Draft | Purpose::Prompt)
     }
@@ -135,7 +135,7 @@ impl Typing {
     }
 }
 
-impl Scene<'_> {
+impl Scene {
     /// Output can turn bracketed paste on, but cannot make the kernel's line editor honour it, nor the local shell
     /// that follows a relay.
     fn takes_pastes(&self) -> bool {
@@ -144,16 +144,16 @@ impl Scene<'_> {
 }
 
 impl Delivery {
-    pub fn new(typing: Typing, reader: Option<Reader>, now: Time, start_up: Time) -> Self {
+    pub fn new(keying: Keying, reader: Option<Reader>, now: Time, start_up: Time) -> Self {
         let state = State::Waiting { hindered_since: None };
-        Self { typing, state, reader, not_before: now + start_up, gives_up: now + PATIENCE, withheld: None }
+        Self { keying, state, reader, not_before: now + start_up, gives_up: now + PATIENCE, withheld: None }
     }
 
-    pub fn typing(&self) -> &Typing {
-        &self.typing
+    pub fn keying(&self) -> &Keying {
+        &self.keying
     }
 
-    pub fn step(&mut self, scene: &Scene<'_>) -> Step {
+    pub fn step(&mut self, scene: &Scene) -> Step {
         if let State::Done(outcome) = self.state {
             return Step::Done(outcome);
         }
@@ -165,7 +165,7 @@ impl Delivery {
         }
         if scene.blocked {
             // A new agent may first ask whether to trust its folder.
-            let is_for_new_agent = self.reader.is_none() && self.typing.is_for_agent();
+            let is_for_new_agent = self.reader.is_none() && self.keying.is_for_agent();
             if is_for_new_agent {
                 return self.retry(scene, Hindrance::Blocked);
             }
@@ -187,21 +187,21 @@ impl Delivery {
         let progress = match self.state {
             State::Waiting { .. } | State::Text { started: false, .. } => Progress::Nothing,
             State::Text { .. } => Progress::PartOfText,
-            State::Keys { .. } if self.typing.text.is_empty() => Progress::Nothing,
+            State::Keys { .. } if self.keying.text.is_empty() => Progress::Nothing,
             State::Keys { .. } => Progress::Text,
             State::Done(outcome) => return outcome,
         };
         Outcome::Stopped(progress, hindrance)
     }
 
-    fn retry(&self, scene: &Scene<'_>, hindrance: Hindrance) -> Step {
+    fn retry(&self, scene: &Scene, hindrance: Hindrance) -> Step {
         if scene.now < self.gives_up { Step::Wait(RETRY) } else { Step::Done(self.stopped_by(hindrance)) }
     }
 
-    fn has_same_reader(&mut self, scene: &Scene<'_>) -> bool {
+    fn has_same_reader(&mut self, scene: &Scene) -> bool {
         let reader = self.reader.get_or_insert_with(|| scene.reader.clone());
         // In a shell, commands come and go around what is typed ahead, as they do for the user.
-        let has_keys = self.typing.purpose == Purpose::Command || !self.typing.keys.is_empty();
+        let has_keys = self.keying.purpose == Purpose::Command || !self.keying.keys.is_empty();
         let is_typed_ahead = has_keys && !reader.is_agent && !scene.reader.is_agent;
         reader.relay == scene.reader.relay && (reader.group == scene.reader.group || is_typed_ahead)
     }
@@ -212,23 +212,23 @@ impl Delivery {
         now >= *hindered_since.get_or_insert(now) + SETTLING
     }
 
-    fn begin(&mut self, scene: &Scene<'_>) -> Step {
-        if self.typing.text.is_empty() {
+    fn begin(&mut self, scene: &Scene) -> Step {
+        if self.keying.text.is_empty() {
             self.state = State::Keys { due: scene.now, pasted: scene.now };
             return self.step(scene);
         }
-        let needs_paste = self.typing.purpose != Purpose::Command || self.typing.text.contains('\n');
+        let needs_paste = self.keying.purpose != Purpose::Command || self.keying.text.contains('\n');
         let is_starting = scene.agent_box == Some(AgentBox::Starting) || !scene.takes_pastes();
         if scene.reader.is_agent && needs_paste && is_starting {
             return self.retry(scene, Hindrance::NotReady);
         }
-        if self.typing.is_for_agent() {
+        if self.keying.is_for_agent() {
             if scene.last_user_key.is_some_and(|key| scene.now < key + SETTLING) {
                 return self.retry(scene, Hindrance::UserTyping);
             }
             match scene.agent_box {
                 Some(AgentBox::Menu) => return self.retry(scene, Hindrance::Menu),
-                Some(AgentBox::Draft) if self.typing.purpose == Purpose::Prompt => {
+                Some(AgentBox::Draft) if self.keying.purpose == Purpose::Prompt => {
                     if !self.has_settled(scene.now) {
                         return Step::Wait(RETRY);
                     }
@@ -249,12 +249,12 @@ impl Delivery {
     }
 
     /// The text as this program has to be given it, or why it cannot be given it whole.
-    fn pieces(&self, scene: &Scene<'_>) -> Result<VecDeque<String>, Hindrance> {
-        let text = &self.typing.text;
+    fn pieces(&self, scene: &Scene) -> Result<VecDeque<String>, Hindrance> {
+        let text = &self.keying.text;
         if scene.takes_pastes() {
             return Ok([format!("\x1b[200~{text}\x1b[201~")].into());
         }
-        if text.contains('\n') && !self.typing.presses_enter() {
+        if text.contains('\n') && !self.keying.presses_enter() {
             return Err(Hindrance::LineEnds);
         }
         let mut lines = text.split('\n').map(str::len);
@@ -281,7 +281,7 @@ impl Delivery {
         })
     }
 
-    fn type_text(&mut self, scene: &Scene<'_>) -> Step {
+    fn type_text(&mut self, scene: &Scene) -> Step {
         let State::Text { pieces, started } = &mut self.state else { return Step::Wait(RETRY) };
         let next = pieces.front().map_or("", String::as_str);
         let acts = next.starts_with(['\r', '\t']) && scene.through_own_relay;
@@ -302,21 +302,21 @@ impl Delivery {
         Step::Text(piece)
     }
 
-    fn after_text(&self, scene: &Scene<'_>) -> State {
-        match (self.typing.purpose, self.withheld) {
+    fn after_text(&self, scene: &Scene) -> State {
+        match (self.keying.purpose, self.withheld) {
             (Purpose::Prompt, Some(hindrance)) => State::Done(Outcome::Stopped(Progress::Text, hindrance)),
             (Purpose::Draft, _) => State::Done(Outcome::Complete),
-            (Purpose::Text, _) if self.typing.keys.is_empty() => State::Done(Outcome::Complete),
+            (Purpose::Text, _) if self.keying.keys.is_empty() => State::Done(Outcome::Complete),
             _ if scene.only_shells => State::Keys { due: scene.now, pasted: scene.now },
             _ => State::Keys { due: scene.now + ENTER_DELAY, pasted: scene.now },
         }
     }
 
-    fn press_keys(&mut self, scene: &Scene<'_>, due: Time, pasted: Time) -> Step {
+    fn press_keys(&mut self, scene: &Scene, due: Time, pasted: Time) -> Step {
         if scene.now < due {
             return Step::Wait(due - scene.now);
         }
-        let is_prompt = self.typing.purpose == Purpose::Prompt;
+        let is_prompt = self.keying.purpose == Purpose::Prompt;
         if is_prompt && !scene.reader.is_agent || scene.through_own_relay && scene.line_mode {
             return Step::Done(self.stopped_by(Hindrance::ProgramChanged));
         }
@@ -327,8 +327,8 @@ impl Delivery {
         if scene.unread_input && (scene.through_own_relay || is_prompt) {
             return self.retry(scene, Hindrance::NotReading);
         }
-        let mut bytes: Vec<u8> = self.typing.keys.iter().flat_map(|key| encode_key(key, scene.modes)).collect();
-        if matches!(self.typing.purpose, Purpose::Command | Purpose::Prompt) {
+        let mut bytes: Vec<u8> = self.keying.keys.iter().flat_map(|key| encode_key(key, &scene.modes)).collect();
+        if matches!(self.keying.purpose, Purpose::Command | Purpose::Prompt) {
             bytes.push(b'\r');
         }
         self.state = State::Done(Outcome::Complete);

@@ -1,10 +1,36 @@
 //! The user's own keys and pastes.
 
+use super::Typing;
 use super::record::Stroke;
-use crate::{Host, Writer};
-use postern_trust::{PaneId, Process};
+use crate::agenda::{Agenda, News};
+use crate::{PaneInfo, Writer};
+use postern_trust::{PaneId, Time, TypingSpell};
 use postern_vt::Terminal;
 use postern_vt::input::{Key, Phase, encode_key, encode_paste};
+
+/// One thing that the user enters.
+#[derive(Clone, Copy)]
+pub(crate) enum Entry<'a> {
+    Key(&'a Key),
+    Paste(&'a str),
+}
+
+impl Entry<'_> {
+    fn strokes(self, terminal: &Terminal) -> Vec<Stroke> {
+        match self {
+            Self::Key(key) if key.phase == Phase::Release || key.code.is_modifier() => Vec::new(),
+            Self::Key(key) => vec![key.into()],
+            Self::Paste(text) if !terminal.modes().bracketed_paste && text.contains(['\r', '\n']) => {
+                vec![Stroke::Text(text.into()), Stroke::Enter]
+            }
+            Self::Paste(text) => vec![Stroke::Text(text.into())],
+        }
+    }
+
+    pub fn ends_line(self, terminal: &Terminal) -> bool {
+        self.strokes(terminal).contains(&Stroke::Enter)
+    }
+}
 
 /// The whole of the line that the cursor is on, however many rows it takes.
 fn cursor_line(terminal: &Terminal) -> String {
@@ -22,68 +48,55 @@ fn cursor_line(terminal: &Terminal) -> String {
     line
 }
 
-impl Host {
-    /// To the pane, or in a synchronized tab to all its panes.
-    pub fn user_key(&mut self, focused: PaneId, key: &Key) {
-        let is_press = key.phase != Phase::Release && !key.code.is_modifier();
-        for id in self.panes_typed_in_with(focused) {
-            let Some(pane) = self.pane(id) else { continue };
-            let bytes = encode_key(key, pane.terminal.modes());
-            if is_press {
-                self.note_user_stroke(id, &Stroke::from(key));
+impl Typing {
+    /// If the entry ends a line, the pane's processes must just have been looked at.
+    pub fn user_enters(&mut self, pane: PaneInfo<'_>, entry: Entry<'_>, agenda: &mut Agenda) {
+        let now = agenda.now();
+        for stroke in entry.strokes(pane.terminal()) {
+            self.last_user_key = Some(now);
+            match stroke {
+                Stroke::Enter | Stroke::Interrupt | Stroke::EndOfInput => self.note_user_paused(),
+                Stroke::Text(_) | Stroke::Erase | Stroke::Escape | Stroke::Other => self.note_user_busy(now),
             }
-            self.user_bytes(id, bytes);
-        }
-    }
-
-    pub fn user_paste(&mut self, focused: PaneId, text: &str) {
-        for id in self.panes_typed_in_with(focused) {
-            let Some(pane) = self.pane(id) else { continue };
-            let bytes = encode_paste(text, pane.terminal.modes());
-            let enters = !pane.terminal.modes().bracketed_paste && text.contains(['\r', '\n']);
-            self.note_user_stroke(id, &Stroke::Text(text.into()));
-            if enters {
-                self.note_user_stroke(id, &Stroke::Enter);
-            }
-            self.user_bytes(id, bytes);
-        }
-    }
-
-    /// Input that is already encoded for the pane, such as the mouse's.
-    pub fn user_bytes(&mut self, id: PaneId, bytes: Vec<u8>) {
-        self.note_activity(id, bytes.ends_with(b"\r"));
-        self.write(id, bytes, Writer::User);
-    }
-
-    /// A pane that a program has put in a synchronized tab gets no keys until the user has been there.
-    fn panes_typed_in_with(&self, focused: PaneId) -> Vec<PaneId> {
-        let Some(tab) = self.tab_of(focused).filter(|tab| tab.synchronized) else { return vec![focused] };
-        let is_chosen = |id: &PaneId| *id == focused || self.pane(*id).is_some_and(|pane| pane.is_users_choice());
-        tab.panes().into_iter().filter(is_chosen).collect()
-    }
-
-    fn note_user_stroke(&mut self, id: PaneId, stroke: &Stroke) {
-        self.note_user_typing(stroke);
-        let Some(pane) = self.panes.get_mut(&id) else { return };
-        // These answer a dialog of the agent's, and do not reach its box.
-        if pane.is_blocked() && pane.agent().is_some() {
-            return;
-        }
-        if let Some(author) = pane.input.note_user(stroke, || cursor_line(&pane.terminal), self.now) {
-            self.look_at_processes(id);
-            if let Some(pane) = self.panes.get_mut(&id) {
-                pane.input.change_author(author, &pane.foreground.processes);
+            // Keys that answer a dialog of the agent's do not reach its box.
+            let answers_dialog = pane.is_blocked() && pane.agent().is_some();
+            let record = &mut self.input(pane.id()).record;
+            if !answers_dialog && let Some(author) = record.note_user(&stroke, || cursor_line(pane.terminal()), now) {
+                record.change_author(author, &pane.foreground().processes);
             }
         }
-        // A shell has no dialog, so if it takes Enter, a report of one was only text that it printed.
-        if let Some(pane) = self.panes.get_mut(&id)
-            && *stroke == Stroke::Enter
-            && pane.is_blocked()
-            && pane.tool() == "shell"
-            && pane.foreground.processes.foreground().all(Process::is_shell)
-        {
-            pane.tracker = Default::default();
-            self.changed();
-        }
+        let bytes = match entry {
+            Entry::Key(key) => encode_key(key, pane.terminal().modes()),
+            Entry::Paste(text) => encode_paste(text, pane.terminal().modes()),
+        };
+        Self::user_sends(pane.id(), bytes, agenda);
+    }
+
+    /// Input that is already encoded for the pane.
+    pub fn user_sends(pane: PaneId, bytes: Vec<u8>, agenda: &mut Agenda) {
+        agenda.post(News::Input { pane, may_start_program: bytes.ends_with(b"\r") });
+        agenda.write(pane, bytes, Writer::User);
+    }
+
+    pub fn note_user_busy(&mut self, now: Time) {
+        self.spell.note(now);
+    }
+
+    pub fn note_user_paused(&mut self) {
+        self.spell = TypingSpell::default();
+    }
+
+    pub fn user_is_typing(&self, now: Time) -> bool {
+        self.spell.until(now).is_some()
+    }
+
+    /// In any pane.
+    pub fn last_user_key(&self) -> Option<Time> {
+        self.last_user_key
+    }
+
+    /// Whether the user has begun a line there and not entered it, however long ago.
+    pub fn user_is_mid_line(&self, pane: PaneId) -> bool {
+        self.panes.get(&pane).is_some_and(|input| input.record.user_is_mid_line())
     }
 }

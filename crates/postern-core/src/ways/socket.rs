@@ -1,10 +1,12 @@
 //! Callers on the Unix sockets: `postern` commands and `postern mcp`.
 
-use crate::caller::{Holder, Link, Responder, Surroundings};
-use crate::identity::Identity;
-use crate::{CallerId, Effect, Host};
+use crate::agenda::{AfterProject, Awaiting};
+use crate::agents::{Identity, identify};
+use crate::callers::{CallId, Pause, Surroundings, Way};
+use crate::consent::{Stake, Wish};
+use crate::{CallerId, Effect, Host, Job, Question, Verdict, command};
 use postern_plugin::rpc::{self, Error, Message};
-use postern_trust::{Actor, Asker, Caps, Origin, PaneId, Process, ProcessId, is_valid_name};
+use postern_trust::{Actor, Asker, Caps, Origin, PaneId, Permissions, Principal, Process, ProcessId, is_valid_name};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -30,210 +32,169 @@ pub enum SocketRole {
     Mcp,
 }
 
-pub(crate) struct SocketLink {
-    stage: Stage,
-    /// The server is short of descriptors, so this connection may not stay to wait for anything.
-    must_be_brief: bool,
-}
-
-enum Stage {
-    /// Its lines are kept until it is known who it is.
-    Placing(Vec<Vec<u8>>),
-    /// It goes by `cli` or `mcp`, and the user is asked for each capability as a call needs it.
-    AskingAsNeeded,
-    /// It has asked under a name of its own, as a hello does, and has only what it asked for.
-    Named,
-}
-
-impl SocketLink {
-    pub fn asks_as_needed(&self) -> bool {
-        matches!(self.stage, Stage::AskingAsNeeded)
-    }
-
-    pub fn must_be_brief(&self) -> bool {
-        self.must_be_brief
-    }
-}
-
-fn unplaced(name: &str, process: ProcessId, what: &str) -> Holder {
-    let origin = Origin::Unidentified { process, via: format!("process {}, {what}", process.pid) };
-    Holder::Guest { asker: Asker { name: name.into(), origin, program: None, place: None }, asked: Caps::ALL }
-}
-
-impl Host {
-    pub fn connect(&mut self, peer: Peer, role: SocketRole) -> CallerId {
-        let name = if role == SocketRole::Mcp { "mcp" } else { "cli" };
-        let (process, holder) = match &peer {
-            Peer::Owner(process) => (*process, Holder::Owner),
-            Peer::InPane(_, lineage) => (lineage[0].id, unplaced(name, lineage[0].id, "in no pane")),
-            Peer::Unplaced(process, what) => (*process, unplaced(name, *process, what)),
-        };
-        let link = SocketLink { stage: Stage::AskingAsNeeded, must_be_brief: false };
-        let id = self.add_caller(holder, Link::Socket(link));
-        if let Some(caller) = self.callers.get_mut(&id) {
-            // An agent may start `postern mcp` with next to no environment.
-            let environment_of = (role == SocketRole::Command).then_some(process);
-            caller.surroundings = Surroundings { folder_of: Some(process), environment_of };
-        }
-        if let Peer::InPane(pane, lineage) = peer {
-            self.place(id, pane, lineage);
-        }
-        id
-    }
-
-    fn socket_link(&mut self, caller: CallerId) -> Option<&mut SocketLink> {
-        if let Link::Socket(link) = &mut self.callers.get_mut(&caller)?.link { Some(link) } else { None }
-    }
-
-    /// From now on the caller is refused anything that would keep its connection open.
-    pub fn keep_brief(&mut self, caller: CallerId) {
-        if let Some(link) = self.socket_link(caller) {
-            link.must_be_brief = true;
-        }
-    }
-
-    /// Finds the program that the caller acts for. Until then, and if there is none, it is unidentified.
-    fn place(&mut self, id: CallerId, pane_id: PaneId, lineage: Vec<Process>) {
-        self.look_at_processes(pane_id);
-        let Some(pane) = self.pane(pane_id) else { return self.finish_placing(id) };
-        let place = pane.place;
-        let actor = Actor::behind(&lineage.iter().collect::<Vec<_>>(), pane.foreground.processes.root);
-        let acts_for = if let Actor::Program(process) = actor { Some(process.id) } else { None };
-        let identity = self.identify(pane, &actor);
-        let Some(caller) = self.callers.get_mut(&id) else { return };
-        let (Holder::Guest { asker, .. }, Link::Socket(link)) = (&mut caller.holder, &mut caller.link) else { return };
-        match identity {
-            Identity::NeedsProject(agent, folder) => {
-                if link.asks_as_needed() {
-                    link.stage = Stage::Placing(Vec::new());
-                }
-                return self.find_project(agent, folder, move |host| host.place(id, pane_id, lineage));
-            }
-            Identity::Local(program) => {
-                asker.origin = Origin::Local;
-                asker.program = Some(program);
-                asker.place = Some(place);
-                caller.surroundings.environment_of = caller.surroundings.environment_of.or(acts_for);
-            }
-            Identity::Unidentified(origin) => {
-                if let Origin::Unidentified { via, .. } = origin {
-                    let process = lineage[0].id;
-                    asker.origin =
-                        Origin::Unidentified { process, via: format!("process {}, behind {via}", process.pid) };
-                }
-            }
-        }
-        self.finish_placing(id);
-    }
-
-    fn finish_placing(&mut self, id: CallerId) {
-        let Some(link) = self.socket_link(id) else { return };
-        if let Stage::Placing(backlog) = std::mem::replace(&mut link.stage, Stage::AskingAsNeeded) {
-            for line in backlog {
-                self.socket_line(id, &line);
-            }
-        }
-    }
-
-    pub fn disconnect(&mut self, caller: CallerId) {
-        self.end_caller(caller);
-    }
-
-    pub fn socket_line(&mut self, caller: CallerId, line: &[u8]) {
-        let Some(link) = self.socket_link(caller) else { return };
-        if let Stage::Placing(backlog) = &mut link.stage {
-            backlog.push(line.into());
-            if backlog.len() > BACKLOG_LIMIT {
-                self.drop_guest(caller, None, "too many messages before it was placed");
-            }
-            return;
-        }
-        let Some(holder) = self.callers.get(&caller).map(|caller| caller.holder.clone()) else { return };
-        let message = Message::parse(line);
-        if !matches!(holder, Holder::Owner) && !self.within_rate(caller) {
-            let id = if let Some(Message::Call { id, .. }) = message { id } else { None };
-            return self.drop_guest(caller, id, "more than 240 messages in a second");
-        }
-        match message {
-            Some(Message::Call { id, method, params })
-                if ["owner", "ask", "cancel", "tools/list"].contains(&&*method) =>
-            {
-                let to = self.begin_call(caller, "", id, None);
-                if let Err(error) = self.socket_call(&holder, &to, &method, &params) {
-                    self.respond(&to, Err(error));
-                }
-            }
-            Some(message) => self.receive(caller, message, None),
-            None => self.drop_guest(caller, None, "a line that is not a valid message"),
-        }
-    }
-
-    /// The methods that only the sockets have.
-    fn socket_call(&mut self, holder: &Holder, to: &Responder, method: &str, params: &Value) -> Result<(), Error> {
-        match method {
-            "owner" => self.owner_request(holder, to.clone(), rpc::params(params)?),
-            "ask" => self.ask_by_name(holder, to, rpc::params(params)?)?,
-            "cancel" => {
-                self.respond(to, Ok(Value::Null));
-                self.cancel_calls(to.caller, |id| *id == params["id"]);
-            }
-            // Agents list tools as they start, so this shows no popup. Calling one does.
-            _ => {
-                if let Some(caller) = self.callers.get_mut(&to.caller) {
-                    caller.follows_tools = true;
-                }
-                let is_blocked =
-                    holder.asker().is_some_and(|asker| self.broker.saved().blocks(&asker.origin, &asker.name));
-                self.respond(to, Ok(if is_blocked { json!([]) } else { self.list_tools() }));
-            }
-        }
-        Ok(())
-    }
-
-    /// What a hello does, for a command that must leave its terminal alone or has none.
-    fn ask_by_name(&mut self, holder: &Holder, to: &Responder, ask: Ask) -> Result<(), Error> {
-        let Some(asker) = holder.asker().filter(|asker| asker.place.is_some() || !ask.has_terminal) else {
-            return Err(Error { code: NOT_IN_A_PANE, message: "this caller is not directly in a pane".into() });
-        };
-        if !is_valid_name(&ask.name) {
-            return Err(Error::invalid("name: expected 1 to 64 of a-z 0-9 - _"));
-        }
-        let asker = Asker { name: ask.name, ..asker.clone() };
-        let named = Holder::Guest { asker: asker.clone(), asked: ask.caps };
-        let answer_to = to.clone();
-        let decided = move |host: &mut Host, granted: bool| {
-            if !granted {
-                return host.respond(&answer_to, Err(Error::forbidden("denied by the user")));
-            }
-            if let Some(caller) = host.callers.get_mut(&answer_to.caller)
-                && let Link::Socket(link) = &mut caller.link
-                && ask.wants_power
-            {
-                link.stage = Stage::Named;
-                caller.holder = named;
-            }
-            host.respond(&answer_to, Ok(Value::Null));
-        };
-        match self.request_grant((&asker, ask.caps, ask.wants_power), Some("command"), Some(to), decided) {
-            Ok(_) => Ok(()),
-            Err(()) => Err(Error::unavailable("four requests are already waiting in this tab")),
-        }
-    }
-
-    fn drop_guest(&mut self, caller: CallerId, id: Option<Value>, reason: &str) {
-        let to = self.begin_call(caller, "", id, None);
-        self.respond(&to, Err(Error::unavailable(format!("disconnected after {reason}"))));
-        self.end_caller(caller);
-        self.effects.push(Effect::Disconnect(caller));
-    }
+/// A caller in a pane, until it is known whom it acts for.
+pub(super) struct Placing {
+    pane: PaneId,
+    lineage: Vec<Process>,
+    backlog: Vec<Vec<u8>>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Ask {
     name: String,
-    caps: Caps,
+    caps: Permissions,
     wants_power: bool,
     /// If so, a caller that cannot be placed is better off asking there.
     has_terminal: bool,
+}
+
+fn unidentified(process: ProcessId, what: &str) -> Origin {
+    Origin::Unidentified { process, via: format!("process {}, {what}", process.pid) }
+}
+
+fn guest(asker: Asker) -> Principal {
+    Principal::Guest { asker, asked: Caps::ALL.into() }
+}
+
+pub(crate) fn connect(host: &mut Host, peer: Peer, role: SocketRole) -> CallerId {
+    let name = if role == SocketRole::Mcp { "mcp" } else { "cli" };
+    let unplaced = |process, what| guest(Asker { name: name.into(), origin: unidentified(process, what), program: None, place: None });
+    let (process, principal) = match &peer {
+        Peer::Owner(process) => (*process, Principal::Owner),
+        Peer::InPane(_, lineage) => (lineage[0].id, unplaced(lineage[0].id, "in no pane")),
+        Peer::Unplaced(process, what) => (*process, unplaced(*process, what)),
+    };
+    // An agent may start `postern mcp` with next to no environment.
+    let environment_of = (role == SocketRole::Command).then_some(process);
+    let surroundings = Surroundings { folder_of: Some(process), environment_of };
+    let caller = host.callers.add(principal, Way::Socket, surroundings, &mut host.agenda);
+    if let Peer::InPane(pane, lineage) = peer {
+        host.ways.placing.insert(caller, Placing { pane, lineage, backlog: Vec::new() });
+        place(host, caller);
+    }
+    caller
+}
+
+/// Finds the program that the caller acts for. Until then, and if there is none, it is unidentified.
+pub(crate) fn place(host: &mut Host, caller: CallerId) {
+    let Some(placing) = host.ways.placing.remove(&caller) else { return };
+    host.look_at_processes(placing.pane);
+    let asker = host.callers.principal(caller).and_then(Principal::asker).cloned();
+    if let (Some(pane), Some(mut asker)) = (host.desk.pane(placing.pane), asker) {
+        let actor = Actor::behind(&placing.lineage.iter().collect::<Vec<_>>(), pane.foreground().processes.root);
+        let mut acts_for = None;
+        match identify(&actor, placing.pane, &host.desk, &host.typing) {
+            Identity::NeedsProject(agent, folder) => {
+                let awaiting = Awaiting::Project(agent, folder.clone(), AfterProject::PlaceCaller(caller));
+                host.agenda.start(Job::FindRepository(folder), awaiting);
+                host.ways.placing.insert(caller, placing);
+                return;
+            }
+            Identity::Local(program) => {
+                asker = Asker { origin: Origin::Local, program: Some(program), place: Some(pane.place()), ..asker };
+                acts_for = if let Actor::Program(process) = actor { Some(process.id) } else { None };
+            }
+            Identity::Unidentified(Origin::Unidentified { via, .. }) => {
+                asker.origin = unidentified(placing.lineage[0].id, &format!("behind {via}"));
+            }
+            Identity::Unidentified(_) => {}
+        }
+        host.callers.identify(caller, guest(asker), Way::Socket, acts_for);
+    }
+    for kept in placing.backlog {
+        line(host, caller, &kept);
+        host.route();
+    }
+}
+
+pub(crate) fn line(host: &mut Host, caller: CallerId, line: &[u8]) {
+    if let Some(placing) = host.ways.placing.get_mut(&caller) {
+        placing.backlog.push(line.into());
+        if placing.backlog.len() > BACKLOG_LIMIT {
+            drop_caller(host, caller, None, "too many messages before it was placed");
+        }
+        return;
+    }
+    let Some(principal) = host.callers.principal(caller) else { return };
+    let message = Message::parse(line);
+    if !principal.is_owner() && !host.callers.is_within_rate(caller, host.agenda.now()) {
+        let id = if let Some(Message::Call { id, .. }) = message { id } else { None };
+        return drop_caller(host, caller, id, "more than 240 messages in a second");
+    }
+    match message {
+        Some(Message::Call { id, method, params }) if ["ask", "cancel", "tools/list"].contains(&&*method) => {
+            let Some(call) = command::begin(host, caller, None, id, None) else { return };
+            let outcome = match method.as_str() {
+                "ask" => ask_by_name(host, caller, call, &params).err().map(Err),
+                "cancel" => Some(Ok(cancel(host, caller, call, &params["id"]))),
+                _ => Some(Ok(list_tools(host, caller))),
+            };
+            if let Some(outcome) = outcome {
+                command::answer(host, call, outcome);
+            }
+        }
+        Some(message) => command::receive(host, caller, message, None),
+        None => drop_caller(host, caller, None, "a line that is not a valid message"),
+    }
+}
+
+/// The request with that id does nothing more, and gets no answer.
+fn cancel(host: &mut Host, caller: CallerId, this_call: CallId, id: &Value) -> Value {
+    for call in host.callers.calls_where(|call| call.caller() == Some(caller) && call.request_id() == Some(id)) {
+        if call != this_call {
+            command::abandon(host, call);
+        }
+    }
+    Value::Null
+}
+
+/// Agents list tools as they start, so this shows no popup. Calling one does.
+fn list_tools(host: &mut Host, caller: CallerId) -> Value {
+    host.subscribers.watch_tools(caller);
+    let asker = host.callers.principal(caller).and_then(Principal::asker);
+    let is_blocked = asker.is_some_and(|asker| host.consent.broker().saved().blocks(&asker.origin, &asker.name));
+    if is_blocked { json!([]) } else { host.plugins.list_tools(&host.consent) }
+}
+
+/// What a hello does, for a command that must leave its terminal alone or has none.
+fn ask_by_name(host: &mut Host, caller: CallerId, call: CallId, params: &Value) -> Result<(), Error> {
+    let Ask { name, caps, wants_power, has_terminal } = rpc::params(params)?;
+    let asker = host.callers.principal(caller).and_then(Principal::asker);
+    let Some(asker) = asker.filter(|asker| asker.place.is_some() || !has_terminal) else {
+        return Err(Error { code: NOT_IN_A_PANE, message: "this caller is not directly in a pane".into() });
+    };
+    if !is_valid_name(&name) {
+        return Err(Error::invalid("name: expected 1 to 64 of a-z 0-9 - _"));
+    }
+    let wish = Wish { asker: Asker { name, ..asker.clone() }, caps, wants_power, kind: Some("command"), offered: Caps::NONE };
+    if host.consent.request(wish, Stake::Name(call), &mut host.agenda).is_err() {
+        return Err(Error::unavailable("four requests are already waiting in this tab"));
+    }
+    if let Some(call) = host.callers.call_mut(call) {
+        call.pause = Pause::Dialog;
+    }
+    Ok(())
+}
+
+pub(crate) fn name_decided(host: &mut Host, call: CallId, named: Principal, question: &Question, verdict: Verdict) {
+    if verdict.refuses() {
+        return command::answer(host, call, Err(Error::forbidden("denied by the user")));
+    }
+    if let Some(caller) = host.callers.call(call).and_then(|call| call.caller())
+        && matches!(question, Question::Approval { request, .. } if request.wants_power)
+    {
+        host.callers.identify(caller, named, Way::NamedSocket, None);
+    }
+    command::answer(host, call, Ok(Value::Null));
+}
+
+fn drop_caller(host: &mut Host, caller: CallerId, id: Option<Value>, reason: &str) {
+    tracing::warn!(caller = caller.0, reason, "a caller was disconnected");
+    if let Some(id) = id {
+        let outcome = Err(Error::unavailable(format!("disconnected after {reason}")));
+        super::send(host, caller, Message::Response { id, outcome });
+    }
+    super::end_caller(host, caller);
+    host.agenda.emit(Effect::Disconnect(caller));
 }

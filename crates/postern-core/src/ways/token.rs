@@ -1,14 +1,14 @@
 //! Tokens, and the calls and waits that use them. Every byte written here answers a request.
 
-use super::inband::Speaker;
-use crate::caller::{Holder, Link, Surroundings};
-use crate::timers::TimerId;
-use crate::{CallerId, Host, Writer};
+use super::inband::{Greeting, Speaker, channel, refuse};
+use crate::agenda::{Agenda, Timer, TimerId};
+use crate::callers::{Surroundings, Way};
+use crate::{AuditRecord, CallerId, Host, Writer, command, describe, panels};
 use postern_plugin::MESSAGE_LIMIT;
-use postern_plugin::inband::{Assembly, Credentials, Failure, Hello, ReplyTo};
+use postern_plugin::inband::{Assembly, Credentials, Failure, ReplyTo};
 use postern_plugin::rpc::Message;
 use postern_plugin::tree::Tone;
-use postern_trust::{Asker, Caps, MessageWindow, PaneId, ProcessId, Time};
+use postern_trust::{MessageWindow, PaneId, Principal, Time, Who};
 use std::collections::VecDeque;
 
 const WAIT: Time = Time::from_secs(30);
@@ -23,17 +23,28 @@ const UNFINISHED_LIMIT: usize = 4;
 /// Events that a plugin has not asked for. One more ends its token.
 const OUTBOX_LIMIT: usize = 1024;
 
-pub(crate) struct Token {
+pub(super) struct Token {
     credentials: Credentials,
     pane: PaneId,
-    pub(super) speaker: Speaker,
+    speaker: Speaker,
     wait: Option<ReplyTo>,
     /// Ends the wait, or with none pending, the registration.
-    pub timer: Option<TimerId>,
-    /// Each message, and whether it is a change of context, which the next one replaces.
-    outbox: VecDeque<(Vec<u8>, bool)>,
+    timer: Option<TimerId>,
+    outbox: VecDeque<Outgoing>,
     /// Replies that came due while its program was suspended.
     held: Vec<u8>,
+}
+
+struct Outgoing {
+    json: Vec<u8>,
+    /// A change of context is replaced by the next.
+    is_context: bool,
+}
+
+/// A piece of a call.
+pub(super) struct Chunk {
+    pub payload: Result<Vec<u8>, Failure>,
+    pub more: bool,
 }
 
 pub(super) struct Unfinished {
@@ -44,239 +55,209 @@ pub(super) struct Unfinished {
     message: Result<Assembly, Failure>,
 }
 
-impl Host {
-    fn token(&mut self, caller: CallerId) -> Option<&mut Token> {
-        if let Link::InBand(token) = &mut self.callers.get_mut(&caller)?.link { Some(token) } else { None }
+impl Unfinished {
+    pub fn give_up(self, agenda: &mut Agenda) {
+        agenda.cancel(Some(self.timer));
     }
+}
 
-    pub(super) fn tokens_in(&self, pane: PaneId) -> impl Iterator<Item = (CallerId, &Token)> {
-        self.callers.iter().filter_map(move |(id, caller)| match &caller.link {
-            Link::InBand(token) if token.pane == pane => Some((*id, &**token)),
-            _ => None,
-        })
+fn tokens_in(host: &Host, pane: PaneId) -> impl Iterator<Item = (CallerId, &Token)> {
+    host.ways.tokens.iter().filter(move |(_, token)| token.pane == pane).map(|(id, token)| (*id, token))
+}
+
+/// The callers in this pane whose speaker is chosen.
+pub(super) fn held_by(host: &Host, pane: PaneId, is_chosen: impl Fn(&Speaker) -> bool) -> Vec<CallerId> {
+    tokens_in(host, pane).filter(|(_, token)| is_chosen(&token.speaker)).map(|(id, _)| id).collect()
+}
+
+pub(super) fn issue(host: &mut Host, greeting: Greeting) {
+    let Greeting { pane, speaker, reply, asker, process, hello } = greeting;
+    let oldest = tokens_in(host, pane).min_by_key(|(id, token)| (token.wait.is_some(), *id)).map(|(id, _)| id);
+    if let Some(oldest) = oldest.filter(|_| tokens_in(host, pane).count() >= TOKEN_LIMIT) {
+        super::end_caller(host, oldest);
     }
+    let secret = format!("{:032x}", u128::from_le_bytes(host.desk.programs.probe().random()));
+    let granted = reply.granted(&hello.asked, Some(&secret));
+    let principal = Principal::Guest { asker, asked: hello.asked.caps().into() };
+    let surroundings = Surroundings { folder_of: process, environment_of: process };
+    let caller = host.callers.add(principal.clone(), Way::InBand, surroundings, &mut host.agenda);
+    let credentials = Credentials { token: secret, key: hello.key };
+    let token = Token { credentials, pane, speaker, wait: None, timer: None, outbox: VecDeque::new(), held: Vec::new() };
+    host.ways.tokens.insert(caller, token);
+    host.subscribers.watch_context(caller, describe::context(&host.desk, host.consent.caps(&principal)));
+    host.plugins.arrive(caller, principal);
+    write(host, caller, granted);
+}
 
-    pub(super) fn issue_token(
-        &mut self,
-        pane: PaneId,
-        speaker: Speaker,
-        (asker, process): (Asker, Option<ProcessId>),
-        reply: ReplyTo,
-        hello: Hello,
-    ) {
-        let Hello { asked, key, .. } = hello;
-        if self.tokens_in(pane).count() >= TOKEN_LIMIT {
-            let oldest = self.tokens_in(pane).min_by_key(|(id, token)| (token.wait.is_some(), *id)).map(|(id, _)| id);
-            oldest.into_iter().for_each(|caller| self.end_caller(caller));
+/// A wait that is pending is answered first.
+pub(super) fn end(host: &mut Host, caller: CallerId) {
+    end_wait(host, caller);
+    if let Some(token) = host.ways.tokens.remove(&caller) {
+        host.agenda.cancel(token.timer);
+    }
+}
+
+/// The caller whose token this is, if it is used in its own pane, by the group that asked, through the same relay.
+fn find(host: &Host, pane: PaneId, speaker: &Speaker, shown: Option<&Credentials>) -> Option<CallerId> {
+    let shown = shown?;
+    tokens_in(host, pane).find(|(_, token)| token.credentials.matches(shown) && token.speaker == *speaker).map(|(id, _)| id)
+}
+
+/// Whether the group that asked for the token is in the foreground now, with the same relay.
+fn is_listening(host: &mut Host, caller: CallerId) -> bool {
+    let Some(pane) = host.ways.tokens.get(&caller).map(|token| token.pane) else { return false };
+    let in_front = Speaker::in_front(host, pane);
+    host.ways.tokens.get(&caller).is_some_and(|token| Some(&token.speaker) == in_front.as_ref())
+}
+
+pub(crate) fn write(host: &mut Host, caller: CallerId, bytes: Vec<u8>) {
+    let is_listening = is_listening(host, caller);
+    let Some(token) = host.ways.tokens.get_mut(&caller) else { return };
+    if is_listening {
+        return host.agenda.write(token.pane, bytes, Writer::ReplyTo(token.speaker.group));
+    }
+    token.held.extend(bytes);
+    if token.held.len() > MESSAGE_LIMIT {
+        token.held.clear();
+        end_runaway(host, caller, "stopped reading its replies");
+    }
+}
+
+/// Gives a program that is back in the foreground what it missed.
+pub(super) fn resume(host: &mut Host, pane: PaneId, in_front: &Speaker) {
+    for caller in held_by(host, pane, |speaker| speaker == in_front) {
+        let held = host.ways.tokens.get_mut(&caller).map(|token| std::mem::take(&mut token.held)).unwrap_or_default();
+        if !held.is_empty() {
+            host.agenda.write(pane, held, Writer::ReplyTo(in_front.group));
+            expect_wait(host, caller);
         }
-        let secret = format!("{:032x}", u128::from_le_bytes(self.probe.random()));
-        let granted = reply.granted(&asked, Some(&secret));
-        let credentials = Credentials { token: secret, key };
-        let token =
-            Token { credentials, pane, speaker, wait: None, timer: None, outbox: VecDeque::new(), held: Vec::new() };
-        let caller = self.add_caller(Holder::Guest { asker, asked: asked.caps() }, Link::InBand(Box::new(token)));
-        let context = self.context(self.caps(caller));
-        if let Some(caller) = self.callers.get_mut(&caller) {
-            caller.context = context;
-            caller.surroundings = Surroundings { folder_of: process, environment_of: process };
+        serve_wait(host, caller);
+    }
+}
+
+pub(super) fn call(host: &mut Host, pane: PaneId, speaker: &Speaker, reply: ReplyTo, shown: Option<Credentials>, chunk: Chunk) {
+    let named = find(host, pane, speaker, shown.as_ref());
+    let earlier = take_unfinished(host, pane, reply.id).filter(|earlier| shown.is_none() || named == Some(earlier.caller));
+    let continued = earlier.as_ref().map(|earlier| earlier.caller).filter(|caller| is_listening(host, *caller));
+    let Some(caller) = continued.or(named) else {
+        if !chunk.more {
+            let record = AuditRecord::allowed(Who::new("unknown", "in-band"), "call with a bad token");
+            host.agenda.emit(record.on(Some(pane)).only_if(false).into());
+            refuse(host, pane, reply, Failure::Token);
         }
-        self.write_to_token(caller, granted);
-    }
-
-    /// The caller whose token this is, if it is used in its own pane, by the group that asked, through the same relay.
-    fn find_token(&self, pane: PaneId, speaker: &Speaker, shown: Option<&Credentials>) -> Option<CallerId> {
-        let shown = shown?;
-        let matches = |token: &Token| token.credentials.matches(shown) && token.speaker == *speaker;
-        self.tokens_in(pane).find(|(_, token)| matches(token)).map(|(id, _)| id)
-    }
-
-    /// Whether the group that asked for the token is in the foreground now, with the same relay.
-    fn is_listening(&mut self, caller: CallerId) -> Option<(PaneId, i32)> {
-        let pane = self.token(caller)?.pane;
-        self.look_at_processes(pane);
-        let speaker = Speaker::in_front_of(self.pane(pane)?);
-        (self.token(caller)?.speaker == speaker).then_some((pane, speaker.group))
-    }
-
-    pub(crate) fn write_to_token(&mut self, caller: CallerId, bytes: Vec<u8>) {
-        if let Some((pane, group)) = self.is_listening(caller) {
-            self.write(pane, bytes, Writer::ReplyTo(group));
-        } else if let Some(token) = self.token(caller) {
-            token.held.extend(bytes);
-            if token.held.len() > MESSAGE_LIMIT {
-                token.held.clear();
-                self.end_runaway(caller, "stopped reading its replies");
-            }
-        }
-    }
-
-    /// Gives a program that is back in the foreground what it missed.
-    pub(super) fn resume_tokens(&mut self, pane: PaneId, speaker: &Speaker) {
-        let back = self.tokens_in(pane).filter(|(_, token)| token.speaker == *speaker).map(|(id, _)| id);
-        for caller in back.collect::<Vec<_>>() {
-            let held = self.token(caller).map(|token| std::mem::take(&mut token.held)).unwrap_or_default();
-            if !held.is_empty() {
-                self.write(pane, held, Writer::ReplyTo(speaker.group));
-                self.expect_wait(caller);
-            }
-            self.serve_wait(caller);
-        }
-    }
-
-    pub(super) fn token_call(
-        &mut self,
-        pane: PaneId,
-        speaker: &Speaker,
-        reply: ReplyTo,
-        shown: Option<Credentials>,
-        (payload, more): (Result<Vec<u8>, Failure>, bool),
-    ) {
-        let named = self.find_token(pane, speaker, shown.as_ref());
-        let earlier =
-            self.take_unfinished(pane, reply.id).filter(|earlier| shown.is_none() || named == Some(earlier.caller));
-        let continued =
-            earlier.as_ref().map(|earlier| earlier.caller).filter(|caller| self.is_listening(*caller).is_some());
-        let Some(caller) = continued.or(named) else {
-            if !more {
-                self.audit(
-                    ("unknown".into(), "in-band".into()),
-                    "call with a bad token",
-                    Caps::NONE,
-                    Some(pane),
-                    false,
-                );
-                self.refuse(pane, reply, Failure::Token);
-            }
-            return;
-        };
-        let (timer, message) =
-            earlier.map_or((None, Ok(Assembly::default())), |earlier| (Some(earlier.timer), earlier.message));
-        let message = message.and_then(|mut message| message.push(&payload?).map(|()| message));
-        self.timers.cancel(timer);
-        if more {
-            let timer = self.after(UNFINISHED_FOR, move |host| drop(host.take_unfinished(pane, reply.id)));
-            return self.keep_unfinished(pane, Unfinished { id: reply.id, caller, timer, message });
-        }
-        if self.is_runaway(pane, caller, reply) {
-            return;
-        }
-        match message.and_then(Assembly::finish).and_then(|json| Message::parse(&json).ok_or(Failure::Message)) {
-            Ok(message) => self.receive(caller, message, Some(reply)),
-            Err(failure) => self.refuse(pane, reply, failure),
-        }
-    }
-
-    /// Counts a message. The one past the limit is refused, and ends its token.
-    fn is_runaway(&mut self, pane: PaneId, caller: CallerId, reply: ReplyTo) -> bool {
-        let Some((name, pane)) =
-            self.callers.get(&caller).map(|caller| caller.holder.who().0).zip(self.panes.get_mut(&pane))
-        else {
-            return true;
-        };
-        let (id, runaway) =
-            (pane.place.pane, pane.inband.rates.entry(name).or_default().count(self.now) > MessageWindow::LIMIT);
-        if runaway {
-            self.end_runaway(caller, "sent more than 240 messages in a second");
-            self.refuse(id, reply, Failure::Runaway);
-        }
-        runaway
-    }
-
-    fn take_unfinished(&mut self, pane: PaneId, id: u32) -> Option<Unfinished> {
-        let unfinished = &mut self.panes.get_mut(&pane)?.inband.unfinished;
-        Some(unfinished.remove(unfinished.iter().position(|message| message.id == id)?))
-    }
-
-    fn keep_unfinished(&mut self, pane: PaneId, message: Unfinished) {
-        let Some(unfinished) = self.panes.get_mut(&pane).map(|pane| &mut pane.inband.unfinished) else { return };
-        unfinished.push(message);
+        return;
+    };
+    let message = earlier.map_or(Ok(Assembly::default()), |earlier| earlier.message);
+    let message = message.and_then(|mut message| message.push(&chunk.payload?).map(|()| message));
+    if chunk.more {
+        let timer = host.agenda.after(UNFINISHED_FOR, Timer::DropUnfinishedMessage(pane, reply.id));
+        let unfinished = &mut channel(host, pane).unfinished;
+        unfinished.push(Unfinished { id: reply.id, caller, timer, message });
         if unfinished.len() > UNFINISHED_LIMIT {
-            self.timers.cancel(Some(unfinished.remove(0).timer));
+            unfinished.remove(0).give_up(&mut host.agenda);
         }
+        return;
     }
-
-    fn end_runaway(&mut self, caller: CallerId, why: &str) {
-        if let Some(holder) = self.callers.get(&caller).map(|caller| caller.holder.clone()) {
-            self.audit(holder.who(), "token ended: runaway", Caps::NONE, holder.own_pane(), false);
-            self.notify(&self.label(&holder), &format!("lost its token: it {why}"), Tone::Warning);
-        }
-        self.end_caller(caller);
+    if is_runaway(host, pane, caller, reply) {
+        return;
     }
-
-    pub(super) fn token_wait(
-        &mut self,
-        pane: PaneId,
-        speaker: &Speaker,
-        reply: ReplyTo,
-        shown: Option<Credentials>,
-        at_once: bool,
-    ) {
-        let Some(caller) = self.find_token(pane, speaker, shown.as_ref()) else {
-            return self.refuse(pane, reply, Failure::Token);
-        };
-        // A wait that follows an event is the event's cost. One that ends another is the plugin's own doing.
-        let replaces = self.token(caller).is_some_and(|token| token.wait.is_some());
-        if reply.id == 0 || replaces && self.is_runaway(pane, caller, reply) {
-            return;
-        }
-        self.end_wait(caller);
-        self.set_token_timer(caller, WAIT, move |host| host.end_wait(caller));
-        self.token(caller).into_iter().for_each(|token| token.wait = Some(reply));
-        self.serve_wait(caller);
-        if at_once {
-            self.end_wait(caller);
-        }
+    match message.and_then(Assembly::finish).and_then(|json| Message::parse(&json).ok_or(Failure::Message)) {
+        Ok(message) => command::receive(host, caller, message, Some(reply)),
+        Err(failure) => refuse(host, pane, reply, failure),
     }
+}
 
-    pub(crate) fn end_wait(&mut self, caller: CallerId) {
-        if let Some(reply) = self.token(caller).and_then(|token| token.wait.take()) {
-            self.expect_wait(caller);
-            self.write_to_token(caller, reply.ok());
-        }
+/// Counts a message. The one past the limit is refused, and ends its token.
+fn is_runaway(host: &mut Host, pane: PaneId, caller: CallerId, reply: ReplyTo) -> bool {
+    let Some(name) = host.callers.principal(caller).map(|principal| principal.who().name) else { return true };
+    let now = host.now();
+    let is_runaway = channel(host, pane).rates.entry(name).or_default().count(now) > MessageWindow::LIMIT;
+    if is_runaway {
+        end_runaway(host, caller, "sent more than 240 messages in a second");
+        refuse(host, pane, reply, Failure::Runaway);
     }
+    is_runaway
+}
 
-    /// Starts the minute within which a plugin must wait again to keep what it registered.
-    pub(crate) fn expect_wait(&mut self, caller: CallerId) {
-        if self.token(caller).is_some_and(|token| token.wait.is_none()) {
-            self.set_token_timer(caller, ABSENCE, move |host| {
-                // One that has yet to be given its last answer cannot wait again.
-                if host.token(caller).is_some_and(|token| token.held.is_empty()) {
-                    host.clear_presence(caller);
-                }
-            });
-        }
+fn take_unfinished(host: &mut Host, pane: PaneId, id: u32) -> Option<Unfinished> {
+    let unfinished = &mut host.ways.channels.get_mut(&pane)?.unfinished;
+    let message = unfinished.remove(unfinished.iter().position(|message| message.id == id)?);
+    host.agenda.cancel(Some(message.timer));
+    Some(message)
+}
+
+pub(crate) fn drop_unfinished(host: &mut Host, pane: PaneId, id: u32) {
+    take_unfinished(host, pane, id);
+}
+
+fn end_runaway(host: &mut Host, caller: CallerId, why: &str) {
+    if let Some(principal) = host.callers.principal(caller) {
+        let record = AuditRecord::allowed(principal.who(), "token ended: runaway");
+        host.agenda.emit(record.on(principal.own_pane()).only_if(false).into());
+        host.agenda.notify(&host.plugins.label(principal), &format!("lost its token: it {why}"), Tone::Warning);
     }
+    super::end_caller(host, caller);
+}
 
-    fn set_token_timer(&mut self, caller: CallerId, delay: Time, action: impl FnOnce(&mut Host) + 'static) {
-        let timer = self.after(delay, action);
-        let old = self.token(caller).and_then(|token| token.timer.replace(timer));
-        self.timers.cancel(old);
+pub(super) fn wait(host: &mut Host, pane: PaneId, speaker: &Speaker, reply: ReplyTo, shown: Option<Credentials>, at_once: bool) {
+    let Some(caller) = find(host, pane, speaker, shown.as_ref()) else { return refuse(host, pane, reply, Failure::Token) };
+    // A wait that follows an event is the event's cost. One that ends another is the plugin's own doing.
+    let replaces = host.ways.tokens.get(&caller).is_some_and(|token| token.wait.is_some());
+    if reply.id == 0 || replaces && is_runaway(host, pane, caller, reply) {
+        return;
     }
-
-    pub(crate) fn queue_for_token(&mut self, caller: CallerId, message: Message) {
-        let Some(token) = self.token(caller) else { return };
-        let is_context = matches!(&message, Message::Call { method, .. } if method == "context/changed");
-        token.outbox.retain(|(_, was_context)| !(is_context && *was_context));
-        token.outbox.push_back((message.encode(), is_context));
-        if token.outbox.len() > OUTBOX_LIMIT
-            || token.outbox.iter().map(|(json, _)| json.len()).sum::<usize>() > MESSAGE_LIMIT
-        {
-            return self.end_runaway(caller, "stopped reading its events");
-        }
-        self.serve_wait(caller);
+    end_wait(host, caller);
+    if let Some(token) = host.ways.tokens.get_mut(&caller) {
+        token.wait = Some(reply);
+        host.agenda.reset(&mut token.timer, WAIT, Timer::EndTokenWait(caller));
     }
+    serve_wait(host, caller);
+    if at_once {
+        end_wait(host, caller);
+    }
+}
 
-    fn serve_wait(&mut self, caller: CallerId) {
-        if self.token(caller).is_none_or(|token| token.wait.is_none() || token.outbox.is_empty())
-            || self.is_listening(caller).is_none()
-        {
-            return;
-        }
-        if let Some((reply, (json, _))) =
-            self.token(caller).and_then(|token| token.wait.take().zip(token.outbox.pop_front()))
-        {
-            self.expect_wait(caller);
-            self.write_to_token(caller, reply.message(&json));
-        }
+pub(crate) fn end_wait(host: &mut Host, caller: CallerId) {
+    if let Some(reply) = host.ways.tokens.get_mut(&caller).and_then(|token| token.wait.take()) {
+        expect_wait(host, caller);
+        write(host, caller, reply.ok());
+    }
+}
+
+/// Starts the minute within which a plugin must wait again to keep what it registered.
+pub(crate) fn expect_wait(host: &mut Host, caller: CallerId) {
+    if let Some(token) = host.ways.tokens.get_mut(&caller).filter(|token| token.wait.is_none()) {
+        host.agenda.reset(&mut token.timer, ABSENCE, Timer::TokenAbsent(caller));
+    }
+}
+
+pub(crate) fn absent(host: &mut Host, caller: CallerId) {
+    // One that has yet to be given its last answer cannot wait again.
+    if host.ways.tokens.get(&caller).is_some_and(|token| token.held.is_empty()) {
+        panels::take_down_all(host, caller);
+    }
+}
+
+pub(super) fn queue(host: &mut Host, caller: CallerId, message: Message) {
+    let Some(token) = host.ways.tokens.get_mut(&caller) else { return };
+    let is_context = matches!(&message, Message::Call { method, .. } if method == "context/changed");
+    token.outbox.retain(|earlier| !(is_context && earlier.is_context));
+    token.outbox.push_back(Outgoing { json: message.encode(), is_context });
+    let bytes: usize = token.outbox.iter().map(|message| message.json.len()).sum();
+    if token.outbox.len() > OUTBOX_LIMIT || bytes > MESSAGE_LIMIT {
+        return end_runaway(host, caller, "stopped reading its events");
+    }
+    serve_wait(host, caller);
+}
+
+fn serve_wait(host: &mut Host, caller: CallerId) {
+    let has_both = |token: &Token| token.wait.is_some() && !token.outbox.is_empty();
+    if !host.ways.tokens.get(&caller).is_some_and(has_both) || !is_listening(host, caller) {
+        return;
+    }
+    let token = host.ways.tokens.get_mut(&caller).filter(|token| has_both(token));
+    if let Some((reply, message)) = token.and_then(|token| token.wait.take().zip(token.outbox.pop_front())) {
+        expect_wait(host, caller);
+        write(host, caller, reply.message(&message.json));
     }
 }

@@ -1,5 +1,5 @@
 use crate::SHELL;
-use postern_core::{Attention, Command};
+use postern_core::{Attention};
 use postern_testkit::sim::Sim;
 use serde_json::{Value, json};
 
@@ -9,7 +9,7 @@ fn statuses(program: &str, osc: &str, reports: &[&str]) -> String {
     let status = |report| {
         sim.pass(if report == &"state=idle:soon" { 30 } else { 1000 });
         sim.output(SHELL, &format!("\x1b]{osc};{report}\x07"));
-        sim.host.pane(SHELL).unwrap().status().name()
+        sim.host.desk().pane(SHELL).unwrap().status().name()
     };
     reports.iter().map(status).collect::<Vec<_>>().join(" ")
 }
@@ -59,7 +59,7 @@ fn other_agents_are_named_and_stay_shells() {
         ("node /x/codex.js", ("codex", "codex")),
     ] {
         sim.set_program(SHELL, program);
-        assert_eq!(sim.host.pane(SHELL).map(|pane| (pane.kind(), pane.tool())), Some(named));
+        assert_eq!(sim.host.desk().pane(SHELL).map(|pane| (pane.kind(), pane.tool())), Some(named));
     }
 }
 
@@ -74,18 +74,18 @@ fn the_probe_is_answered_before_da1_and_an_echo_of_the_answer_is_not() {
 fn one_key_visits_blocked_agents_and_then_finished_ones() {
     let mut sim = Sim::default();
     let [finished, working, blocked] = ["claude", "claude", "codex"].map(|name| sim.agent(name));
-    sim.open(Command::SelectTab(0));
+    sim.open("tab select 0");
     for (pane, state) in [(finished, "done"), (working, "working"), (blocked, "blocked:kind=question")] {
         sim.output(pane, &format!("\x1b]7501;state={state}\x07"));
     }
     let marks =
-        |sim: &Sim| sim.host.workspaces()[0].tabs.iter().map(|tab| sim.host.tab_attention(tab)).collect::<Vec<_>>();
+        |sim: &Sim| sim.host.mux().tabs_in(sim.host.mux().workspaces().next().unwrap()).map(|tab| sim.host.attention(tab)).collect::<Vec<_>>();
     assert_eq!(marks(&sim), [Attention::None, Attention::Finished, Attention::Working, Attention::NeedsUser]);
     assert_eq!(sim.desktop, ["alert claude in pane 2 has finished", "alert codex in pane 4 has a question"]);
     for expected in [blocked, finished] {
-        assert!(sim.host.go_to_attention());
+        sim.run("client attention");
         sim.settle();
-        assert_eq!(sim.host.focused_pane(), Some(expected));
+        assert_eq!(sim.focused(), expected);
     }
     assert_eq!(marks(&sim)[1], Attention::None);
 }

@@ -1,5 +1,5 @@
 use crate::SHELL;
-use postern_core::{Command, METHODS, Question, Verdict};
+use postern_core::{rows, Question, Verdict};
 use postern_testkit::inband::{self, bodies, frame};
 use postern_testkit::sim::{Sim, process};
 use postern_trust::{Answer, Capability, Origin, Process, Program, Stdio};
@@ -11,7 +11,7 @@ fn asker_of(processes: Vec<Process>) -> (Origin, Option<String>) {
     let mut sim = Sim::default();
     sim.set_processes(SHELL, processes);
     sim.fuzzball(SHELL, HELLO);
-    let Question::Approval { request, .. } = &sim.host.dialogs()[0].question else { panic!() };
+    let Question::Approval { request, .. } = sim.dialogs()[0].question() else { panic!() };
     (request.asker.origin.clone(), request.asker.program.as_ref().map(Program::to_string))
 }
 
@@ -64,13 +64,13 @@ fn power_is_for_one_program_and_a_plain_hello_is_not() {
     let mut sim = Sim::default();
     sim.set_program(SHELL, "python3 good.py");
     sim.fuzzball(SHELL, HELLO);
-    sim.answer(Verdict::Answer(Answer::Always));
-    let elsewhere = sim.open(Command::NewTab);
+    sim.decide(Answer::Always);
+    let elsewhere = sim.open("tab new");
     sim.set_program(elsewhere, "cat recording");
     assert_eq!(sim.fuzzball(elsewhere, HELLO), ["pr;id=1,ok=1,granted=notify"]);
     assert!(sim.fuzzball(elsewhere, &format!("{HELLO},call=1")).is_empty());
     sim.set_program(elsewhere, "python3 good.py");
-    assert!(sim.host.dialogs().is_empty(), "the request went with its asker");
+    assert!(sim.dialogs().is_empty(), "the request went with its asker");
     assert!(sim.fuzzball(elsewhere, &format!("{HELLO},call=1"))[0].contains("token="));
 }
 
@@ -81,13 +81,13 @@ fn a_tabs_grant_does_not_pass_between_origins() {
         sim.set_program(SHELL, program);
         assert_eq!(sim.fuzzball(SHELL, "pq;id=2,name=demo"), ["pr;id=2,ok=1,granted="], "{program}");
         assert!(sim.fuzzball(SHELL, HELLO).is_empty());
-        sim.answer(Verdict::Answer(Answer::Once));
+        sim.decide(Answer::Once);
         sim.typed(SHELL);
     }
     assert_eq!(sim.fuzzball(SHELL, HELLO).len(), 1);
     for _ in 0..2 {
         assert!(sim.fuzzball(SHELL, &format!("{HELLO},call=1")).is_empty(), "each unidentified token needs a popup");
-        sim.answer(Verdict::Answer(Answer::Once));
+        sim.decide(Answer::Once);
         sim.typed(SHELL);
     }
 }
@@ -106,7 +106,7 @@ fn a_relays_last_words_are_not_the_shells() {
         }
     };
     assert_eq!(
-        sim.host.dialogs().iter().map(origin).collect::<Vec<_>>(),
+        sim.dialogs().iter().map(origin).collect::<Vec<_>>(),
         ["unidentified (a connection that has just ended)", "local"]
     );
 }
@@ -120,7 +120,7 @@ fn data_goes_only_to_the_asking_group_in_the_foreground() {
     sim.inband(SHELL, &token, "host/timer", json!({"ms": 100}));
     sim.fuzzball(SHELL, &format!("{HELLO},call=1"));
     sim.set_processes(SHELL, vec![shell, plugin.clone()]);
-    sim.answer(Verdict::Answer(Answer::Once));
+    sim.decide(Answer::Once);
     sim.pass(200);
     assert_eq!(sim.typed(SHELL), "");
     assert!(sim.inband(SHELL, &token, "host/info", json!({})).as_str().unwrap().contains("EPERM"));
@@ -147,7 +147,7 @@ fn a_wait_ends_with_a_message_a_second_wait_bye_or_thirty_seconds() {
     assert_eq!(inband::payload(&sim.fuzzball(SHELL, &wait(5)))["method"], "panel/open");
     sim.fuzzball(SHELL, &wait(6));
     assert_eq!(sim.fuzzball(SHELL, "pb;id=7,name=demo"), ["pr;id=6,ok=1", "pr;id=7,ok=1"]);
-    assert!(sim.host.panel().is_none());
+    assert!(sim.panel().is_none());
 }
 
 #[test]
@@ -159,9 +159,9 @@ fn what_was_registered_goes_after_a_minute_with_no_wait() {
     sim.inband(SHELL, &token, "plugin/register", json!({"commands": [{"id": "a", "title": "A"}]}));
     sim.fuzzball(SHELL, &format!("pw;id=3,token={token}"));
     sim.pass(89_999);
-    assert_eq!(sim.host.palette_entries().len(), 1);
+    assert_eq!(sim.host.plugins().palette_entries().len(), 1);
     sim.pass(1);
-    assert_eq!(sim.host.palette_entries().len(), 0);
+    assert_eq!(sim.host.plugins().palette_entries().len(), 0);
 }
 
 #[test]
@@ -175,14 +175,14 @@ fn no_reply_repeats_a_request() {
         for field in ["id", "name", "kind", "caps", "v", "token", "len", "more", "call", "quiet", "enc", MARK] {
             replies += &sim.output(SHELL, &frame(&format!("{verb};id=1,name=other,{field}={MARK}")));
             replies += &sim.output(SHELL, &frame(&format!("{verb};id=1,token={token},{field}={MARK},len=6:{MARK}")));
-            while !sim.host.dialogs().is_empty() {
-                sim.answer(Verdict::Answer(Answer::Once));
+            while !sim.dialogs().is_empty() {
+                sim.decide(Answer::Once);
             }
         }
     }
-    sim.open(Command::NewTab);
+    sim.open("tab new");
     let fields = "text message kind url method headers body proxy paneId history submit status target title agent cwd model tools ms key path tree name arguments command commands panel split maxTurns";
-    for method in METHODS.iter().map(|method| method.name).chain([MARK]) {
+    for method in rows().iter().map(|row| row.name()).chain([MARK]) {
         for value in [
             json!(MARK),
             json!([MARK]),
@@ -240,15 +240,15 @@ fn another_host_cannot_type_its_way_to_the_local_shell() {
 #[test]
 fn after_three_refusals_a_pane_waits_to_be_visited() {
     let mut sim = Sim::default();
-    let workspace = sim.host.front().unwrap();
     for _ in 0..3 {
         sim.fuzzball(SHELL, HELLO);
-        assert!(sim.host.dialog_in(workspace).is_some());
+        assert!(sim.host.consent().dialog_for(sim.view(), sim.host.desk()).is_some());
         sim.answer(Verdict::Refuse);
     }
     sim.fuzzball(SHELL, HELLO);
-    assert!(sim.host.dialog_in(workspace).is_none());
-    assert!(sim.host.go_to_attention() && sim.host.dialog_in(workspace).is_some());
+    assert!(sim.host.consent().dialog_for(sim.view(), sim.host.desk()).is_none());
+    sim.run("client attention");
+    assert!(sim.host.consent().dialog_for(sim.view(), sim.host.desk()).is_some());
 }
 
 #[test]
@@ -258,17 +258,17 @@ fn one_answer_settles_the_requests_that_it_covers() {
         for id in 1..=3 {
             sim.fuzzball(SHELL, &format!("ph;id={id},name=demo,caps=notify"));
         }
-        sim.answer(Verdict::Answer(answer));
-        assert_eq!((sim.typed(SHELL).matches(ok).count(), sim.host.dialogs().len()), (3, 0));
+        sim.decide(answer);
+        assert_eq!((sim.typed(SHELL).matches(ok).count(), sim.dialogs().len()), (3, 0));
     }
 }
 
 #[test]
 fn a_pane_that_moves_to_another_tab_leaves_its_grants() {
     let mut sim = Sim::default();
-    let pane = sim.open(Command::Split(postern_core::Direction::Down));
+    let pane = sim.open("pane split --down");
     let token = sim.token(pane, "demo", &["screen.read"]);
-    sim.host.run(Command::BreakPane);
+    sim.run("pane break");
     assert!(
         matches!(sim.inband(pane, &token, "pane/read", json!({"paneId": 1})), Value::String(reply) if reply.contains("EPERM"))
     );
@@ -306,7 +306,7 @@ fn another_host_cannot_type_at_a_pager_or_move_the_focus() {
         sim.inband(SHELL, &token, "prompt/inject", json!({"text": "a b", "target": "newTab"}))["result"]["status"],
         "sent"
     );
-    assert_eq!(sim.host.focused_pane(), Some(elsewhere));
+    assert_eq!(sim.focused(), elsewhere);
 }
 
 #[test]
@@ -321,5 +321,5 @@ fn a_suspended_plugin_carries_on_when_it_is_back() {
     sim.pass(600_000);
     assert_eq!(sim.typed(SHELL), "");
     sim.set_processes(SHELL, vec![plugin]);
-    assert_eq!((bodies(&sim.typed(SHELL)), sim.host.palette_entries().len()), (vec!["pr;id=3,ok=1".to_owned()], 1));
+    assert_eq!((bodies(&sim.typed(SHELL)), sim.host.plugins().palette_entries().len()), (vec!["pr;id=3,ok=1".to_owned()], 1));
 }

@@ -1,5 +1,5 @@
 use crate::SHELL;
-use postern_core::{Peer, PluginKey, Signal, SocketRole, Stream};
+use postern_core::{Peer, Signal, SocketRole, Stream};
 use postern_plugin::tree::Node;
 use postern_testkit::inband;
 use postern_testkit::sim::Sim;
@@ -60,7 +60,7 @@ fn one_notification_shows_per_700_ms_and_the_rest_are_answered() {
         assert_eq!(response, json!({"jsonrpc": "2.0", "id": 1, "result": result}));
     }
     assert_eq!(
-        sim.host.notices().map(|notice| notice.split_once(": ").unwrap().1).collect::<Vec<_>>(),
+        sim.host.screens().notices(sim.view()).map(|notice| notice.split_once(": ").unwrap().1).collect::<Vec<_>>(),
         ["first".into(), "é".repeat(300) + "…"]
     );
 }
@@ -69,9 +69,9 @@ fn one_notification_shows_per_700_ms_and_the_rest_are_answered() {
 fn a_panel_redraws_once_per_50_ms_with_the_latest_tree() {
     let mut sim = Sim::default();
     let plugin = sim.plugin("probe", json!({}));
-    sim.host.open_panel(&PluginKey::Installed("probe".into())).unwrap();
+    sim.invoke("plugin/panel", serde_json::json!({"plugin": "probe"}));
     let shown = |sim: &Sim| {
-        if let Node::Spinner { text } = &**sim.host.panel().unwrap().tree.unwrap() { text.clone() } else { panic!() }
+        if let Node::Spinner { text } = &**sim.panel().unwrap().tree.unwrap() { text.clone() } else { panic!() }
     };
     for text in ["one", "two", "three"] {
         sim.call(plugin, "ui/setPanel", json!({"tree": {"type": "spinner", "text": text}}));
@@ -97,7 +97,7 @@ fn timers_are_clamped_counted_and_never_reach_the_next_run() {
     assert_eq!(sim.response(plugin), Value::Null);
     sim.pass(1);
     assert_eq!(sim.response(plugin)["result"], json!({"elapsedMs": 100}));
-    sim.host.restart_plugin("probe").unwrap();
+    sim.invoke("plugin/restart", json!({"plugin": "probe"}));
     let next = sim.run_of("probe");
     sim.pass(10_000);
     assert_eq!((sim.response(plugin), sim.response(next)), (Value::Null, Value::Null));
@@ -108,9 +108,9 @@ fn stopping_is_shutdown_then_sigterm_then_sigkill() {
     let mut sim = Sim::default();
     let plugin = sim.plugin("probe", json!({}));
     sim.call(plugin, "ui/setBadge", json!({"text": "123456789"}));
-    assert_eq!(sim.host.badges().collect::<Vec<_>>(), [("probe".to_owned(), "12345678")]);
+    assert_eq!(sim.host.plugins().badges().collect::<Vec<_>>(), [("probe".to_owned(), "12345678")]);
     sim.host.stop_all_plugins();
-    assert_eq!((sim.events(plugin, "shutdown").len(), sim.host.badges().count()), (1, 0));
+    assert_eq!((sim.events(plugin, "shutdown").len(), sim.host.plugins().badges().count()), (1, 0));
     assert_eq!(sim.call(plugin, "host/info", json!({})), Value::Null, "late output is ignored");
     for (wait, signals) in [
         (1499, &[][..]),
@@ -131,7 +131,7 @@ fn the_log_keeps_400_lines_of_2000_characters_as_text() {
         sim.pass(10);
         sim.host.plugin_line(plugin, Stream::Errors, line.as_bytes());
     }
-    let log: Vec<&str> = sim.host.plugins().next().unwrap().log.lines().collect();
+    let log: Vec<&str> = sim.host.plugins().installed().next().unwrap().log().lines().collect();
     assert_eq!((log.len(), log[0], log[398].len(), log[399]), (400, "  102", 2002, r"  \u{1b}[2Jpostern: fake"));
 }
 
@@ -205,7 +205,7 @@ fn a_fifth_fetch_is_refused_even_from_the_plugins_next_run() {
     let line = inband::request("net/fetch", json!({"url": "http://example.test/"})).to_string();
     let mut running = Vec::new();
     for round in 0..5 {
-        sim.host.restart_plugin("probe").unwrap();
+        sim.invoke("plugin/restart", json!({"plugin": "probe"}));
         let plugin = sim.run_of("probe");
         sim.host.plugin_line(plugin, Stream::Output, line.as_bytes());
         running.push(sim.host.take_effects());
@@ -219,5 +219,5 @@ fn three_refusals_hold_back_the_questions_that_a_plugin_has_queued() {
     let plugin = sim.plugin("probe", json!({}));
     let queued = (0..20).filter(|_| sim.call(plugin, "host/copy", json!({"text": "x"}))["error"].is_null()).count();
     (0..3).for_each(|_| sim.answer(postern_core::Verdict::Refuse));
-    assert!(queued == 16 && sim.host.dialog_in(sim.host.front().unwrap()).is_none());
+    assert!(queued == 16 && sim.host.consent().dialog_for(sim.view(), sim.host.desk()).is_none());
 }

@@ -1,12 +1,17 @@
 //! The host on simulated time.
 
 mod agents;
+mod arranging;
+mod consent;
+mod events;
 mod inband;
 mod limits;
 mod permissions;
 mod prompts;
+mod table;
 mod transcripts;
 mod troubles;
+mod turns;
 mod typing;
 mod workspace;
 

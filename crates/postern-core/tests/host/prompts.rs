@@ -116,7 +116,7 @@ fn send_to_does_nothing_until_send() {
     assert_eq!((sim.spawned.len(), sim.typed(agent)), (2, String::new()));
     sim.answer(Verdict::Send { agent: Some(Agent::Codex), destination: Destination::NewWorkspace, submit: false });
     assert_eq!(
-        (sim.last_command().join(" "), sim.host.front_workspace().unwrap().name.as_str()),
+        (sim.last_command().join(" "), sim.host.mux().workspace_of(sim.focused()).unwrap().name()),
         ("codex --no-daemon".into(), "T")
     );
     sim.output(PaneId(3), "\x1b]7501;state=blocked:kind=permission:id=startup/trust\x1b\\");
@@ -125,7 +125,7 @@ fn send_to_does_nothing_until_send() {
     sim.output(PaneId(3), "\x1b[?2004h\x1b]7501;state=idle\x07");
     sim.pass(10_000);
     assert_eq!(sim.typed(PaneId(3)), "\x1b[200~/review\x1b[201~");
-    sim.host.close_pane(PaneId(3));
+    sim.run("pane close 3");
     let statuses: Vec<Value> =
         sim.events(plugin, "pane/status").iter().map(|event| json!([event["status"], event["title"]])).collect();
     assert_eq!(json!(statuses), json!([["idle", "T"], ["permission", "T"], ["idle", "T"], ["closed", null]]));
@@ -144,10 +144,10 @@ fn targets_choose_their_pane_as_the_protocol_says() {
         [3, 4, 5, 6]
     );
     let shape: Vec<_> =
-        sim.host.workspaces().iter().map(|workspace| (workspace.name.as_str(), workspace.tabs.len())).collect();
+        sim.host.mux().workspaces().map(|workspace| (workspace.name(), workspace.tabs().len())).collect();
     assert_eq!(shape, [("main", 3), ("probe", 2)]);
     assert_eq!(to(&mut sim, "pane")["result"]["status"], "asked");
-    assert!(matches!(&sim.host.dialogs()[0].question, Question::SendTo { prompt, .. } if !prompt.submit));
+    assert!(matches!(sim.dialogs()[0].question(), Question::SendTo { prompt, .. } if !prompt.submit));
     assert_eq!(to(&mut sim, "nowhere")["error"]["code"], -32602);
     assert_eq!(
         [2, 3].map(|pane| sim.call(plugin, "terminal/close", json!({"paneId": pane}))["error"]["code"].take()),
@@ -173,9 +173,9 @@ fn a_link_guards_its_plugin_for_a_minute_whatever_is_clicked_or_restarted() {
         json!([event["path"], event["query"], event["url"]]),
         json!(["a b", {"x": "1"}, "agentty://plugin/probe/a%20b?x=1"])
     );
-    sim.host.restart_plugin("probe").unwrap();
+    sim.invoke("plugin/restart", json!({"plugin": "probe"}));
     sim.link("postern://open/probe").unwrap();
-    sim.host.panel_event(UiEvent { element: "b".into(), event: "click", ..UiEvent::default() });
+    sim.host.panel_event(sim.view(), UiEvent { element: "b".into(), event: "click", ..UiEvent::default() });
     let plugin = sim.run_of("probe");
     sim.pass(59_999);
     for method in ["terminal/send", "pane/open"] {
@@ -197,7 +197,7 @@ fn a_prompt_link_always_asks_and_does_not_submit() {
     assert!(sim.link("postern://prompt?text=+").is_err());
     sim.link("postern://prompt?text=hi&file=/n.md&cwd=relative&agent=codex").unwrap();
     sim.settle();
-    let Question::SendTo { prompt, .. } = &sim.host.dialogs()[0].question else { panic!() };
+    let Question::SendTo { prompt, .. } = sim.dialogs()[0].question() else { panic!() };
     assert_eq!(
         (prompt.text.as_str(), prompt.submit, prompt.agent, &prompt.folder),
         ("hi\n\nfrom the file", false, Some(Agent::Codex), &None)
@@ -219,7 +219,7 @@ fn a_blocked_agent_stays_blocked_through_a_suspension_and_its_own_children() {
         (vec![agent, shell], "permission"),
     ] {
         sim.set_processes(pane, processes);
-        assert_eq!(sim.host.pane(pane).unwrap().status().name(), status);
+        assert_eq!(sim.host.desk().pane(pane).unwrap().status().name(), status);
     }
     assert_eq!(inject(&mut sim, plugin, pane, "x")["error"]["code"], -32002);
 }
@@ -289,9 +289,9 @@ fn a_plugins_own_workspace_goes_by_its_owner_and_not_its_name() {
     let send = |sim: &mut Sim| {
         let plugin = sim.plugin("probe", json!({"name": "main", "permissions": ["prompt.inject"]}));
         sim.call(plugin, "prompt/inject", json!({"text": "a b", "target": "own"}));
-        sim.host.run(postern_core::Command::RenameWorkspace("renamed".into()));
+        sim.run("workspace rename renamed");
         sim.pass(1000);
-        sim.host.workspaces().iter().map(|workspace| workspace.tabs.len()).collect::<Vec<_>>()
+        sim.host.mux().workspaces().map(|workspace| workspace.tabs().len()).collect::<Vec<_>>()
     };
     assert_eq!([send(&mut sim), send(&mut sim)], [[1, 1], [1, 2]]);
     let mut restarted = Sim::empty();
@@ -321,6 +321,6 @@ fn a_prompt_is_refused_at_a_menu_and_is_not_submitted_with_a_draft() {
         assert_eq!(typed_at(shell_mode, Some("three")), json!(["three", false]));
         assert_eq!(typed_at(menu, None), json!(["", null]));
         assert_eq!(inject(&mut sim, plugin, agent, "four")["error"]["code"], -32002);
-        assert_eq!(sim.host.notices().count(), 2);
+        assert_eq!(sim.host.screens().notices(sim.view()).count(), 2);
     }
 }

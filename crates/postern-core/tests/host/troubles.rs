@@ -1,7 +1,7 @@
 //! A world that fails, and whose jobs end in any order.
 
 use crate::SHELL;
-use postern_core::{Command, Exit, OwnerRequest, Verdict};
+use postern_core::{Exit};
 use postern_plugin::registry::PluginChange;
 use postern_testkit::output::seeded;
 use postern_testkit::sim::Sim;
@@ -49,7 +49,7 @@ proptest! {
         for step in steps {
             let mut change = |change: GrantChange| {
                 expected.apply(&change);
-                sim.host.change_grants(change, |_, _| {});
+                sim.change_grants(change);
             };
             match step {
                 Step::Never(number) => change(GrantChange::Never(key(number))),
@@ -60,7 +60,7 @@ proptest! {
                 Step::EndJob(_) => {}
                 Step::Pass(milliseconds) => sim.pass(milliseconds),
             }
-            prop_assert_eq!(sim.host.broker().saved(), &expected);
+            prop_assert_eq!(sim.host.consent().broker().saved(), &expected);
         }
         sim.troubles.disk_is_full = false;
         sim.release();
@@ -73,10 +73,10 @@ proptest! {
 fn a_stop_exits_only_once_the_layout_is_saved_or_the_disk_has_had_its_time() {
     for disk_answers in [true, false] {
         let mut sim = Sim::default();
-        sim.open(Command::NewTab);
+        sim.open("tab new");
         sim.hold();
         let owner = sim.owner();
-        sim.socket(owner, "owner", json!(OwnerRequest::Stop));
+        sim.socket(owner, "server/stop", json!({}));
         sim.pass(4999);
         assert!(!sim.has_exited);
         if disk_answers {
@@ -93,12 +93,12 @@ fn a_stop_exits_only_once_the_layout_is_saved_or_the_disk_has_had_its_time() {
 fn how_a_shell_ends_in_a_shutdown_makes_no_difference() {
     for exit in [Exit::Code(0), Exit::Code(1), Exit::Code(129), Exit::Signal(1), Exit::Signal(9)] {
         let mut sim = Sim::default();
-        let others = [Command::NewTab, Command::NewTab].map(|command| sim.open(command));
+        let others = ["tab new", "tab new"].map(|command| sim.open(command));
         for pane in others {
             sim.host.pane_exited(pane, exit);
             sim.pass(3000);
         }
-        sim.host.shut_down(|_, _| {});
+        sim.host.shut_down();
         sim.settle();
         assert_eq!(restored_panes(&sim), 3, "{exit:?}");
     }
@@ -117,7 +117,7 @@ fn a_command_that_ends_by_itself_leaves_the_layout() {
 #[test]
 fn a_restore_that_falls_short_loses_no_pane_from_the_saved_layout() {
     let mut sim = Sim::default();
-    for command in [Command::Split(postern_core::Direction::Right), Command::NewTab, Command::NewWorkspace(None)] {
+    for command in ["pane split --right", "tab new", "workspace new"] {
         sim.open(command);
     }
     sim.pass(1000);
@@ -127,7 +127,7 @@ fn a_restore_that_falls_short_loses_no_pane_from_the_saved_layout() {
         next.host.restore(&sim.layout);
         next.pass(1000);
         assert_eq!(restored_panes(&next), 4, "with {programs} programs");
-        assert!(next.host.notice().unwrap().text.contains("could not be restored"));
+        assert!(next.notice().unwrap().text.contains("could not be restored"));
     }
 }
 
@@ -139,7 +139,7 @@ fn a_pane_that_cannot_start_is_an_error_and_leaves_no_trace() {
     assert_eq!(sim.socket(owner, "pane/open", json!({"cwd": "/gone"}))["error"]["code"], -32602);
     sim.troubles.programs_left = Some(0);
     assert_eq!(sim.socket(owner, "pane/open", json!({"split": "down"}))["error"]["code"], -32002);
-    assert_eq!(sim.host.workspaces()[0].panes().collect::<Vec<_>>(), [SHELL]);
+    assert_eq!(sim.host.mux().panes().map(|pane| pane.id()).collect::<Vec<_>>(), [SHELL]);
 }
 
 #[test]
@@ -156,7 +156,7 @@ fn a_cancelled_call_does_nothing_more_at_whatever_step_it_was() {
         }
         sim.host.socket_line(owner, br#"{"method":"cancel","params":{"id":1}}"#);
         sim.release();
-        assert!(sim.host.pane(PaneId(2)).is_none() && sim.response(owner).is_null(), "after {steps} steps");
+        assert!(sim.host.desk().pane(PaneId(2)).is_none() && sim.response(owner).is_null(), "after {steps} steps");
     }
 }
 
@@ -176,11 +176,11 @@ fn the_audit_says_which_way_a_permission_went() {
     let mut sim = Sim::default();
     sim.plugin("probe", json!({"permissions": ["run"]}));
     let caps = Capability::Run.into();
-    sim.host.change_plugin(PluginChange::Revoke { id: "probe".into(), caps }, |_, _| {});
-    sim.host.change_plugin(PluginChange::GiveBack { id: "probe".into(), caps }, |_, _| {});
+    sim.change_plugin(PluginChange::Revoke { id: "probe".into(), caps });
+    sim.change_plugin(PluginChange::GiveBack { id: "probe".into(), caps });
     sim.fuzzball(SHELL, "ph;id=1,name=pest");
-    sim.answer(Verdict::Answer(Answer::Never));
-    sim.host.change_grants(GrantChange::Revoke(GrantKey::local("pest"), None), |_, _| {});
+    sim.decide(Answer::Never);
+    sim.change_grants(GrantChange::Revoke(GrantKey::local("pest"), None));
     sim.settle();
     let said: Vec<_> = sim.audit.iter().map(|record| (record.action.as_str(), record.allowed)).collect();
     assert_eq!(said, [("revoke", false), ("give back", true), ("request: never", false), ("lift never", true)]);

@@ -1,7 +1,6 @@
 //! What a caller is told of its typing, against what was typed.
 
 use crate::SHELL;
-use postern_core::Command;
 use postern_testkit::output::seeded;
 use postern_testkit::sim::Sim;
 use postern_vt::input::{Chord, Key};
@@ -122,15 +121,15 @@ fn a_prompt_to_a_program_that_is_no_known_agent_says_that_it_was_not_submitted()
 #[test]
 fn a_command_from_outside_waits_for_a_pause_in_the_users_typing() {
     let mut sim = Sim::default();
-    let other = sim.open(Command::NewTab);
+    let other = sim.open("tab new");
     let owner = sim.owner();
     sim.host.user_key(other, &key("a"));
     assert!(sim.socket(owner, "pane/open", json!({}))["result"]["note"].is_string());
-    assert!(sim.socket(owner, "owner", json!({"Focus": 1})).is_null());
+    assert!(sim.socket(owner, "pane/focus", json!({"paneId": 1})).is_null());
     sim.pass(900);
-    assert_eq!(sim.host.focused_pane(), Some(other));
+    assert_eq!(sim.focused(), other);
     sim.pass(200);
-    assert_eq!(sim.host.focused_pane(), Some(SHELL));
+    assert_eq!(sim.focused(), SHELL);
 }
 
 #[test]

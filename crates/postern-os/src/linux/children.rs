@@ -16,25 +16,9 @@ const OUTPUT_LIMIT: usize = 1 << 20;
 /// The limit on descriptors before we raised it. Programs that use `select` need it back.
 static INHERITED_FILE_LIMIT: OnceLock<Rlimit> = OnceLock::new();
 
-const TUNABLES: &str = "GLIBC_TUNABLES";
-/// glibc's cache of freed blocks keeps hundreds of them scattered, each pinning a page. It can be turned off only so.
-const NO_CACHE: &str = "glibc.malloc.tcache_count=0:";
-
-/// Prepares the start of a process that will call [`become_server`].
-pub fn start_as_server(command: &mut Command) {
-    command.env(TUNABLES, NO_CACHE.to_owned() + &std::env::var(TUNABLES).unwrap_or_default());
-    start_clean(command);
-}
-
 /// Makes this process the parent of its descendants' orphans, so that none can leave its tree, and lets it open as
 /// many files as it may. Call it before starting any thread.
 pub fn become_server() -> io::Result<()> {
-    // SAFETY: there is no other thread to be reading the environment.
-    match std::env::var(TUNABLES).unwrap_or_default().strip_prefix(NO_CACHE) {
-        Some("") => unsafe { std::env::remove_var(TUNABLES) },
-        Some(users_own) => unsafe { std::env::set_var(TUNABLES, users_own) },
-        None => {}
-    }
     let limit = *INHERITED_FILE_LIMIT.get_or_init(|| process::getrlimit(Resource::Nofile));
     process::setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit })?;
     #[cfg(target_env = "gnu")]

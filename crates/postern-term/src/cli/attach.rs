@@ -4,6 +4,7 @@ use crate::connection::Connection;
 use crate::paths::Paths;
 use crate::wire::{Attach, LOGIN_VARIABLES, Role};
 use anyhow::{Context, Result, bail, ensure};
+use postern_core::find_row;
 use postern_os::signals::{self, Signals};
 use postern_os::tty::{self, SavedModes};
 use postern_plugin::rpc::Message;
@@ -14,6 +15,9 @@ use std::os::fd::AsFd;
 use std::time::Duration;
 
 pub fn attach(paths: &Paths, workspace: Option<String>, command: Vec<String>) -> Result<()> {
+    if let Some(name) = workspace.as_ref().filter(|_| paths.is_in_pane()) {
+        return switch(paths, name, command);
+    }
     ensure!(std::io::stdin().is_terminal(), "attaching needs a terminal; from a script, use `postern tab new`");
     let terminal = tty::open_input().context("cannot open the terminal")?;
     let modes = SavedModes::of(&terminal)?;
@@ -40,6 +44,22 @@ pub fn attach(paths: &Paths, workspace: Option<String>, command: Vec<String>) ->
     match reason {
         Some(reason) => say!("[{reason}]"),
         None => bail!("the server ended unexpectedly; run `postern` to get your layout back"),
+    }
+    Ok(())
+}
+
+/// In a pane there is a client already, so that one goes to the workspace, which is made if need be.
+fn switch(paths: &Paths, name: &str, command: Vec<String>) -> Result<()> {
+    let mut connection = Connection::to_running(paths)?;
+    let mut call = |method, params| super::table::call(&mut connection, find_row(method).context("no such method")?, params);
+    if command.is_empty() {
+        match call("workspace/switch", json!({"name": name})) {
+            Err(error) if error.to_string() == postern_mux::Error::NoSuchWorkspace.to_string() => {}
+            switched => return switched.map(drop),
+        }
+    }
+    if let Some(note) = call("tab/new", json!({"workspace": name, "command": command}))?["note"].as_str() {
+        eprintln!("postern: {note}");
     }
     Ok(())
 }

@@ -147,7 +147,7 @@ fn plugins(paths: &Paths) -> Result<String> {
 pub fn run(paths: &Paths) -> Result<()> {
     let server = Connection::open(paths, &Role::Command, None)
         .map(|server| if server.is_some() { "running" } else { "not running" }.into());
-    let layout = store::load::<postern_core::SavedLayout>(&paths.layout_file());
+    let layout = store::load::<postern_mux::SavedLayout>(&paths.layout_file());
     let findings = [
         ("terminal", terminal()),
         ("requests", requests()),

@@ -6,8 +6,8 @@ use crate::store;
 use crate::wire::Role;
 use anyhow::{Result, ensure};
 use clap::Subcommand;
-use postern_core::{AuditRecord, OwnerRequest};
-use postern_trust::{Allowance, Caps, GrantChange, GrantKey, SavedGrant, SavedGrants, is_valid_name};
+use postern_core::AuditRecord;
+use postern_trust::{Allowance, GrantChange, GrantKey, Permissions, SavedGrant, is_valid_name};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
@@ -40,19 +40,15 @@ fn parse_key(text: &str) -> Result<GrantKey, String> {
     if is_valid_name(text) { Ok(GrantKey::local(text)) } else { GrantKey::try_from(text.to_owned()) }
 }
 
-/// What is on disk, with the changes that the server has not managed to save yet.
-fn saved(paths: &Paths, server: Option<&mut Connection>) -> Result<SavedGrants> {
-    let unsaved = server.map(|server| server.owner(OwnerRequest::Unsaved)).transpose()?.unwrap_or_default();
-    let mut grants = store::grants(paths, &[])?;
-    for change in Option::<Vec<GrantChange>>::deserialize(&unsaved["grants"])?.unwrap_or_default() {
-        grants.apply(&change);
+/// What is on disk, with the changes that the server has not managed to save yet, and then what is live.
+fn list(paths: &Paths, server: Option<&mut Connection>) -> Result<Vec<Value>> {
+    let in_force = server.map(|server| server.call("grants/list", json!({}))).transpose()?.unwrap_or_default();
+    let mut saved = store::grants(paths, &[])?;
+    for change in Option::<Vec<GrantChange>>::deserialize(&in_force["unsaved"])?.unwrap_or_default() {
+        saved.apply(&change);
     }
-    Ok(grants)
-}
-
-fn list(paths: &Paths, mut server: Option<&mut Connection>) -> Result<Vec<Value>> {
     let mut rows = Vec::new();
-    for (key, grant) in saved(paths, server.as_deref_mut())?.grants {
+    for (key, grant) in saved.grants {
         match grant {
             SavedGrant::Never => rows.push(json!({"key": key, "decision": "never", "caps": []})),
             SavedGrant::Always(allowances) => {
@@ -67,12 +63,11 @@ fn list(paths: &Paths, mut server: Option<&mut Connection>) -> Result<Vec<Value>
             }
         }
     }
-    let live = server.map(|server| server.owner(OwnerRequest::LiveGrants)).transpose()?.unwrap_or_default();
     // A tab's copy of a saved grant says nothing new.
     let is_copy = |live: &Value| {
         rows.iter().any(|saved| ["key", "caps", "program"].iter().all(|field| saved[field] == live[field]))
     };
-    let live: Vec<Value> = live
+    let live: Vec<Value> = in_force["live"]
         .as_array()
         .into_iter()
         .flatten()
@@ -107,7 +102,7 @@ impl GrantsCommand {
             Self::Never { key } => GrantChange::Never(key),
             Self::Revoke { key: (mut key, is_bare), capabilities } => {
                 // With a damaged file there is no list, but the tabs' grants must still go.
-                let caps = Caps::try_from(capabilities).map_err(anyhow::Error::msg)?;
+                let caps = Permissions::try_from(capabilities).map_err(anyhow::Error::msg)?;
                 // The user would be asked about the list too, for a guest that is in no pane.
                 let may_list = paths.is_in_pane() || !server.as_ref().is_some_and(|server| server.is_guest);
                 if may_list && let Ok(mut rows) = list(paths, server.as_mut()) {
@@ -116,19 +111,14 @@ impl GrantsCommand {
                     }
                     rows.retain(|row| row["key"] == json!(key));
                     ensure!(!rows.is_empty(), "nothing is granted or refused under {key}; see `postern grants list`");
-                    let held = |name: &&str| {
-                        rows.iter().filter_map(|row| row["caps"].as_array()).flatten().any(|held| held == name)
-                    };
-                    ensure!(
-                        caps == Caps::NONE || caps.names().iter().any(held),
-                        "{key} does not hold that; see `postern grants list`"
-                    );
+                    let holds_some = |row: &Value| Permissions::deserialize(&row["caps"]).is_ok_and(|held| held.without(&caps) != held);
+                    ensure!(caps.is_empty() || rows.iter().any(holds_some), "{key} does not hold that; see `postern grants list`");
                 }
-                GrantChange::Revoke(key, Some(caps).filter(|caps| *caps != Caps::NONE))
+                GrantChange::Revoke(key, Some(caps).filter(|caps| !caps.is_empty()))
             }
         };
         match server {
-            Some(mut server) => server.owner(OwnerRequest::ChangeGrants(change)).map(drop),
+            Some(mut server) => server.call("grants/change", json!({"change": change})).map(drop),
             None => {
                 let change_record = AuditRecord::of_grant_change(&change, &store::grants(paths, &[])?);
                 store::grants(paths, &[change])?;

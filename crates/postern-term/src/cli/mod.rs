@@ -1,23 +1,25 @@
-//! The command line. Help, completions and the man page all come from these definitions.
+//! The command line. Help, completions and the man page come from these definitions and from the command table.
 
 mod attach;
 mod doctor;
 mod grants;
+mod input;
 mod install;
 mod links;
-mod panes;
 mod plugins;
 mod print;
 mod scaffold;
+mod table;
 
 pub use print::print_json;
-use print::{cell, print_list, print_table};
+use print::{print_list, print_table};
 
 use crate::connection::Connection;
 use crate::paths::Paths;
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
-use postern_core::OwnerRequest;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use postern_core::Invocation;
+use serde_json::json;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -41,15 +43,6 @@ struct Cli {
 enum Command {
     /// End the server and every program in it; the layout comes back at the next start
     Stop,
-    /// Show another workspace
-    #[command(subcommand)]
-    Workspace(WorkspaceCommand),
-    /// Open, rename and list tabs
-    #[command(subcommand)]
-    Tab(panes::TabCommand),
-    /// List, read, type in, wait for, split, focus and close panes
-    #[command(subcommand)]
-    Pane(panes::PaneCommand),
     /// Ask the user to grant capabilities to a name; exits 0 if they do
     Ask {
         name: String,
@@ -101,12 +94,6 @@ enum Command {
     Server,
 }
 
-#[derive(Subcommand)]
-enum WorkspaceCommand {
-    /// Move the client that was used last to this workspace
-    Switch { name: String },
-}
-
 /// What a tmux user's fingers type, and what does the same.
 const FROM_TMUX: [(&str, &str); 14] = [
     ("a at attach attach-session new new-session", "postern [--workspace NAME]"),
@@ -121,24 +108,30 @@ const FROM_TMUX: [(&str, &str); 14] = [
     ("selectp select-pane selectw select-window", "postern pane focus"),
     ("switchc switch-client", "postern workspace switch"),
     ("renamew rename-window", "postern tab rename"),
-    ("detach detach-client", "Ctrl-b d"),
+    ("detach detach-client", "postern client detach"),
     ("kill-server", "postern stop"),
 ];
+
+fn command_line() -> clap::Command {
+    postern_core::command_line(Cli::command(), table::adapt)
+}
 
 pub fn run() -> Result<()> {
     let first = std::env::args_os().nth(1).unwrap_or_default();
     if let Some((_, ours)) = FROM_TMUX.iter().find(|(theirs, _)| theirs.split(' ').any(|name| first == name)) {
         anyhow::bail!("that is tmux's command; here it is `{ours}`");
     }
-    let (cli, paths) = (Cli::parse(), Paths::find()?);
+    let paths = Paths::find()?;
+    let words: Vec<String> = std::env::args_os().skip(1).take(2).map(|word| word.to_string_lossy().into_owned()).collect();
+    // Only the one command's definition is built, which is most of what a script's call costs.
+    if let Some((row, length)) = Invocation::row_of(&words) {
+        let command = table::adapt(row, row.command()).bin_name(format!("postern {}", words[..length].join(" ")));
+        return table::run(row, &command.get_matches_from(std::env::args_os().skip(length)), &paths);
+    }
+    let cli = Cli::from_arg_matches(&command_line().get_matches())?;
     let Some(command) = cli.command else { return attach::attach(&paths, cli.workspace, cli.program) };
     match command {
         Command::Stop => Connection::stop_server(&paths),
-        Command::Workspace(WorkspaceCommand::Switch { name }) => {
-            Connection::to_running(&paths)?.owner(OwnerRequest::SwitchWorkspace(name)).map(drop)
-        }
-        Command::Tab(command) => command.run(&paths),
-        Command::Pane(command) => command.run(&paths),
         Command::Ask { name, capabilities } => crate::inband::ask(&paths, &name, &capabilities),
         Command::Call { method, json, name, capabilities } => {
             crate::inband::call(&paths, &name, &method, json.as_deref(), capabilities)
@@ -146,7 +139,7 @@ pub fn run() -> Result<()> {
         Command::Bridge { dir } => crate::inband::bridge(&paths, &dir),
         Command::Plugin(command) => command.run(&paths),
         Command::Open { link: Some(link), .. } => {
-            Connection::to_running(&paths)?.owner(OwnerRequest::Open { link }).map(drop)
+            Connection::to_running(&paths)?.call("link/open", json!({"link": link})).map(drop)
         }
         Command::Open { link: None, .. } => links::register(),
         Command::Grants(command) => command.run(&paths),
@@ -155,7 +148,7 @@ pub fn run() -> Result<()> {
         Command::Doctor => doctor::run(&paths),
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "postern", &mut script);
+            clap_complete::generate(shell, &mut command_line(), "postern", &mut script);
             say!("{}", String::from_utf8(script)?);
             Ok(())
         }
@@ -172,7 +165,7 @@ fn man_page() -> Result<()> {
             .flat_map(|command| if command.has_subcommands() { leaves(command) } else { vec![command.clone()] })
             .collect()
     }
-    let (mut root, mut page) = (Cli::command(), Vec::new());
+    let (mut root, mut page) = (command_line(), Vec::new());
     root.build();
     let man = clap_mangen::Man::new(root.clone());
     [

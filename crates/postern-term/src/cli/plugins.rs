@@ -7,7 +7,7 @@ use crate::store;
 use crate::wire::Role;
 use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
-use postern_core::{AuditRecord, OwnerRequest};
+use postern_core::{AuditRecord, cell};
 use postern_plugin::manifest::Access;
 use postern_plugin::registry::{Installed, PluginChange};
 use serde::Deserialize;
@@ -96,22 +96,23 @@ impl Plugins<'_> {
 
     pub fn change(&mut self, change: PluginChange) -> Result<()> {
         match &mut self.server {
-            Some(server) => server.owner(OwnerRequest::ChangePlugin(change)).map(drop),
+            Some(server) => {
+                let change = serde_json::to_value(change).context("a path is not valid UTF-8")?;
+                server.call("plugin/change", json!({"change": change})).map(drop)
+            }
             None => store::plugins::change(self.paths, Some(&change))
                 .map(|_| super::grants::record(self.paths, AuditRecord::of_plugin_change(&change))),
         }
     }
 
-    fn ask_server(&mut self, request: OwnerRequest) -> Result<Value> {
-        self.server.as_mut().context("no server is running; start one with `postern`")?.owner(request)
+    fn ask_server(&mut self, method: &str, params: Value) -> Result<Value> {
+        self.server.as_mut().context("no server is running; start one with `postern`")?.call(method, params)
     }
 
     /// What is on disk, with the changes that the server has not managed to save yet.
-    fn in_force(&mut self) -> Result<Vec<Installed>> {
-        let unsaved =
-            self.server.as_mut().map(|server| server.owner(OwnerRequest::Unsaved)).transpose()?.unwrap_or_default();
+    fn in_force(&self, unsaved: &Value) -> Result<Vec<Installed>> {
         let mut plugins = store::plugins::change(self.paths, None)?;
-        for change in Option::<Vec<PluginChange>>::deserialize(&unsaved["plugins"])?.unwrap_or_default() {
+        for change in Option::<Vec<PluginChange>>::deserialize(unsaved)?.unwrap_or_default() {
             plugins.retain(|plugin| change != PluginChange::Uninstall { id: plugin.id.clone() });
             if let Some(plugin) = plugins.iter_mut().find(|plugin| plugin.id == change.id()) {
                 plugin.consent = change.applied_to(plugin.consent.take());
@@ -121,7 +122,8 @@ impl Plugins<'_> {
     }
 
     fn list(&mut self, json: bool) -> Result<()> {
-        let states = if self.server.is_some() { self.ask_server(OwnerRequest::PluginStates)? } else { Value::Null };
+        let live = if self.server.is_some() { self.ask_server("plugin/list", json!({}))? } else { Value::Null };
+        let states = &live["states"];
         let describe = |plugin: Installed| {
             let (manifest, consent) = (plugin.manifest.as_ref().ok(), plugin.consent.as_ref());
             let both = manifest.zip(consent);
@@ -135,7 +137,7 @@ impl Plugins<'_> {
                 "dir": plugin.dir.to_string_lossy(), "dataDir": plugin.data_dir.to_string_lossy(),
             })
         };
-        let plugins: Vec<Value> = self.in_force()?.into_iter().map(describe).collect();
+        let plugins: Vec<Value> = self.in_force(&live["unsaved"])?.into_iter().map(describe).collect();
         let none = "No plugin is installed. Try `postern plugin install board`.";
         super::print_list(&plugins, &["id", "version", "access", "permissions", "state"], json, none);
         Ok(())
@@ -145,7 +147,7 @@ impl Plugins<'_> {
     fn logs(&mut self, plugin: String) -> Result<()> {
         let file = self.paths.plugin_log(&self.installed(&plugin)?.id);
         let live = if self.server.is_some() {
-            super::cell(&self.ask_server(OwnerRequest::Logs { plugin })?)
+            cell(&self.ask_server("plugin/log", json!({"plugin": plugin}))?)
         } else {
             String::new()
         };
@@ -174,9 +176,9 @@ impl PluginCommand {
             Self::Dev { dir, leave } => install::link(&mut plugins, &dir, leave),
             Self::List { json } => plugins.list(json),
             Self::Logs { id } => plugins.logs(id),
-            Self::Run { id, command } => plugins.ask_server(OwnerRequest::RunCommand { plugin: id, command }).map(drop),
-            Self::Panel { id } => plugins.ask_server(OwnerRequest::ShowPanel { plugin: id }).map(drop),
-            Self::Restart { id } => plugins.ask_server(OwnerRequest::Restart { plugin: id }).map(drop),
+            Self::Run { id, command } => plugins.ask_server("plugin/run", json!({"plugin": id, "command": command})).map(drop),
+            Self::Panel { id } => plugins.ask_server("plugin/panel", json!({"plugin": id})).map(drop),
+            Self::Restart { id } => plugins.ask_server("plugin/restart", json!({"plugin": id})).map(drop),
             Self::Disable { id } => plugins.change(PluginChange::Enable { id, enabled: false }),
             Self::Enable { id, leave } => match plugins.installed(&id)? {
                 plugin if plugin.needs_consent() || plugin.manifest.is_err() || leave.full_access => {

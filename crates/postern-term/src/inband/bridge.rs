@@ -8,7 +8,7 @@ use crate::paths::Paths;
 use crate::runtime::{self, Running};
 use crate::store;
 use anyhow::{Context, Result, anyhow, bail};
-use postern_core::METHODS;
+use postern_core::find_row;
 use postern_plugin::lines::Lines;
 use postern_plugin::manifest::Manifest;
 use postern_plugin::rpc::Message;
@@ -73,7 +73,7 @@ fn introduce(channel: &mut Channel, manifest: &Manifest, dir: &Path, data_dir: &
 }
 
 fn is_on_default_pane(method: &str, params: &Value) -> bool {
-    let takes_pane = METHODS.iter().any(|known| known.name == method && known.on_pane && !method.ends_with("/close"));
+    let takes_pane = find_row(method).is_some_and(|row| row.has_parameter("paneId")) && !method.ends_with("/close") && method != "prompt/inject";
     takes_pane && params.is_object() && params["paneId"].is_null()
 }
 

@@ -13,14 +13,19 @@ use crate::connection::Connection;
 use crate::paths::Paths;
 use crate::wire::Role;
 use anyhow::{Context, Result, bail, ensure};
-use postern_core::{METHODS, NOT_IN_A_PANE};
+use postern_core::{NOT_IN_A_PANE, Row, find_row, rows};
 use postern_plugin::rpc::{self, Message};
-use postern_trust::{Caps, is_valid_name};
+use postern_trust::{Permissions, is_valid_name};
 use serde_json::{Value, json};
 
 fn check(name: &str, capabilities: &[String]) -> Result<()> {
     ensure!(is_valid_name(name), "a name is 1 to 64 of a-z, 0-9, - and _");
-    Caps::try_from(capabilities.to_vec()).map(drop).map_err(anyhow::Error::msg)
+    Permissions::try_from(capabilities.to_vec()).map(drop).map_err(anyhow::Error::msg)
+}
+
+fn check_unscoped(capabilities: &[String]) -> Result<()> {
+    ensure!(capabilities.iter().all(|name| !name.contains('@')), "a scope can be asked for only directly in a pane");
+    Ok(())
 }
 
 /// `None` if this does not run directly in a pane.
@@ -45,6 +50,7 @@ fn ask_on_socket(paths: &Paths, name: &str, capabilities: &[String], wants_power
 pub fn ask(paths: &Paths, name: &str, capabilities: &[String]) -> Result<()> {
     check(name, capabilities)?;
     if ask_on_socket(paths, name, capabilities, false)?.is_none() {
+        check_unscoped(capabilities)?;
         Channel::open()?.hello(name, capabilities, false)?;
     }
     let mut granted: Vec<&str> = Vec::new();
@@ -66,12 +72,16 @@ pub fn call(
     mut capabilities: Vec<String>,
 ) -> Result<()> {
     let params: Value = serde_json::from_str(params.unwrap_or("{}")).context("the parameters are not JSON")?;
-    match METHODS.iter().find(|known| known.name == method) {
-        Some(known) => {
-            capabilities.extend(known.need(&params).least(params["paneId"].is_null()).map(|least| least.name().into()))
+    match find_row(method) {
+        Some(row) => {
+            let least = row.needs(&params).into_iter().filter_map(|need| need.least(params["paneId"].is_null()));
+            // One that is named with a scope is not widened.
+            let is_named = |name: &&str| capabilities.iter().any(|named| named.split('@').next() == Some(name));
+            let missing: Vec<String> = least.map(|least| least.name()).filter(|name| !is_named(name)).map(String::from).collect();
+            capabilities.extend(missing);
         }
         None if capabilities.is_empty() => {
-            let known: Vec<&str> = METHODS.iter().map(|known| known.name).collect();
+            let known: Vec<&str> = rows().iter().map(Row::name).collect();
             bail!(
                 "{method:?} is not a method of this version; name what it needs with --cap, or use one of {}",
                 known.join(", ")
@@ -95,6 +105,7 @@ fn call_in_band(name: &str, capabilities: &[String], method: &str, params: Value
         method != "terminal/send" || !params["paneId"].is_null(),
         "from here, text for this terminal would be read by this command itself; name another pane with paneId"
     );
+    check_unscoped(capabilities)?;
     let mut channel = Channel::open()?;
     channel.hello(name, capabilities, true)?;
     channel.call(&Message::request(1, method, params))

@@ -8,9 +8,10 @@ use crate::wire::Attach;
 use crate::work::Lane;
 use mio::Interest;
 use postern_core::{Host, fault_point};
+use postern_mux::ViewId;
 use postern_os::tty::{self, SavedModes};
 use postern_plugin::rpc::{Error, Message};
-use postern_trust::{PaneId, ProcessId, Time};
+use postern_trust::{ProcessId, Time};
 use postern_ui::{Features, LEAVE, Request, Ui};
 use postern_vt::Size;
 use postern_vt::input::{Decoder, Input, MouseAction, Report};
@@ -47,7 +48,8 @@ pub(super) struct Client {
 }
 
 /// What a client has said of itself, kept while its first pane starts.
-struct Newcomer {
+pub(super) struct Newcomer {
+    tty: OwnedFd,
     term: String,
     features: Features,
     login: Vec<(String, String)>,
@@ -93,7 +95,8 @@ impl Server {
     }
 
     pub(super) fn with_front_client(&mut self, act: impl FnOnce(&mut Ui)) {
-        if let Some(client) = self.clients.last_mut() {
+        let view = self.host.mux().active_view().id();
+        if let Some(client) = self.clients.iter_mut().find(|client| client.ui.view() == view) {
             act(&mut client.ui);
         }
     }
@@ -103,39 +106,38 @@ impl Server {
         let Attach { workspace, command, folder, term, colorterm, login } = attach;
         let login: Vec<_> = login.into_iter().collect();
         self.use_login(login.clone());
-        if self.host.settings().palette.background.is_none() {
+        if self.host.settings().mux.palette.background.is_none() {
             self.schedule(Chore::ColorsKnown, Time::from_millis(300));
         }
         let features = Features::guess(&term, &colorterm);
-        let area = Ui::pane_area_in(size_of(&tty), &self.host);
-        let mailbox = self.mailbox.clone();
-        self.host.attach((workspace, area), command, (client, folder.map(Into::into)), move |opened| {
-            mailbox.post(move |server| match opened {
-                Ok(pane) => server.show_on(tty, id, pane, Newcomer { term, features, login }),
-                Err(error) => server.answer_hello(id, Err(error.into())),
-            });
-        });
+        let size = Ui::pane_area_in(size_of(&tty));
+        let tty_name = rustix::termios::ttyname(&tty, Vec::new()).map(|name| name.to_string_lossy().into_owned());
+        let described = postern_core::Client { pid: client.pid, tty: tty_name.unwrap_or_default(), term: term.clone() };
+        self.newcomers.insert(id, Newcomer { tty, term, features, login });
+        let folder = folder.map(Into::into);
+        self.host.attach(id, postern_core::Attach { workspace, command, folder, process: client, client: described, size });
     }
 
-    fn show_on(&mut self, tty: OwnedFd, id: u32, pane: PaneId, Newcomer { term, features, login }: Newcomer) {
+    pub(super) fn welcome(&mut self, id: u32, view: Result<ViewId, Error>) {
+        let Some(newcomer) = self.newcomers.remove(&id) else { return };
+        let shown = view.and_then(|view| self.show_on(id, view, newcomer).inspect_err(|_| self.host.detach(view)));
+        self.answer_hello(id, shown);
+    }
+
+    fn show_on(&mut self, id: u32, view: ViewId, Newcomer { tty, term, features, login }: Newcomer) -> Result<(), Error> {
         if !self.sockets.is_open(id) {
-            return;
+            return Err(Error::unavailable("the client has gone"));
         }
-        let mut ui = Ui::new(size_of(&tty), features, self.config.clone(), self.first_start);
+        let mut ui = Ui::new(view, size_of(&tty), features, self.config.clone(), self.first_start);
         let taken = SavedModes::of(&tty).and_then(|modes| {
             self.sources.add(&tty, Source::Tty(id), Interest::READABLE)?;
             modes.make_raw(&tty, false).map(|()| modes)
         });
-        let modes = match taken {
-            Ok(modes) => modes,
-            Err(error) => return self.answer_hello(id, Err(Error::unavailable(error.to_string()))),
-        };
-        self.answer_hello(id, Ok(()));
-        self.host.focus(pane);
-        self.host.set_attached(true);
+        let modes = taken.map_err(|error| Error::unavailable(error.to_string()))?;
+        tracing::info!(client = view.0, term, "a client has attached");
         let mut decoder = Decoder::for_terminal(&term);
         decoder.await_reports();
-        ui.sync(&mut self.host, true);
+        ui.sync(&mut self.host);
         let (mut outbox, spent) = <(Outbox, Time)>::default();
         // A reset that is still owed to this terminal must come before what we draw on it.
         if let Some(wanted) = self.resets.remove(&device_of(&tty)).and_then(|reset| reset.upgrade()) {
@@ -154,7 +156,9 @@ impl Server {
             prompt_frames: PROMPT_FRAMES,
             login,
         });
-        self.ready.push(Source::Tty(id));
+        self.turns.mark_ready(Source::Tty(id));
+        self.login_of = Some(id);
+        Ok(())
     }
 
     /// New panes get this login's variables. All panes reach its ssh agent, through a link that keeps its name.
@@ -190,21 +194,21 @@ impl Server {
             (Some(Message::Call { method, .. }), None) if method == "resize" => {}
             (Some(Message::Call { method, .. }), Some(client)) if method == "resize" => {
                 client.ui.resize(size_of(&client.tty));
-                self.bring_to_front(id);
+                let view = client.ui.view();
+                self.host.use_view(view);
+                self.follow_login(id);
             }
             _ => self.detach(id, "detached"),
         }
     }
 
-    fn bring_to_front(&mut self, id: u32) {
-        let Some(index) =
-            self.clients.iter().position(|client| client.id == id).filter(|index| index + 1 < self.clients.len())
-        else {
-            return;
-        };
-        self.clients[index].ui.take_front(&mut self.host);
-        self.use_login(self.clients[index].login.clone());
-        self.clients[index..].rotate_left(1);
+    /// The user is at this client, so new panes get its login.
+    fn follow_login(&mut self, id: u32) {
+        if self.login_of.replace(id) != Some(id)
+            && let Some(login) = self.client(id).map(|client| client.login.clone())
+        {
+            self.use_login(login);
+        }
     }
 
     /// Waits this long, or until any terminal has input.
@@ -243,22 +247,19 @@ impl Server {
                 self.colors_known();
             }
             if deliberate {
-                self.schedule(Chore::Echo, Time::from_millis(1));
-                self.bring_to_front(id);
-                self.client(id).into_iter().for_each(|client| client.prompt_frames = PROMPT_FRAMES);
+                self.turns.note_key(self.host.now());
+                self.follow_login(id);
             }
-            let in_front = self.clients.last().is_some_and(|client| client.id == id);
             self.guarded(id, |client, host| {
+                if deliberate {
+                    client.prompt_frames = PROMPT_FRAMES;
+                }
                 if let Input::Paste(text) = &input {
                     fault_point("client", text.as_bytes());
                 }
                 // An earlier key of the same read may have changed the focus. A dialog that it answered stays up.
                 if !client.ui.has_dialog() {
-                    client.ui.sync(host, in_front);
-                }
-                // A program has its new size before it has the key that brought this client forward.
-                if let Some(workspace) = client.ui.workspace().filter(|_| in_front) {
-                    host.resize(workspace, client.ui.pane_area(host));
+                    client.ui.sync(host);
                 }
                 client.ui.input(host, input);
             });
@@ -297,36 +298,27 @@ impl Server {
     }
 
     pub(super) fn draw(&mut self) {
-        let ids: Vec<u32> = self.clients.iter().rev().map(|client| client.id).collect();
-        if ids.is_empty() {
-            self.host.set_terminal_focus(false);
-        }
-        // Of the clients that show a workspace, the one that was active last sets its size.
-        let mut sized = Vec::new();
-        for (index, &id) in ids.iter().enumerate() {
+        let front = self.host.mux().active_view().id();
+        let mut ids: Vec<u32> = self.clients.iter().map(|client| client.id).collect();
+        ids.sort_by_key(|id| self.clients.iter().all(|client| client.id != *id || client.ui.view() != front));
+        for &id in &ids {
             let (now, mut inputs) = (self.host.now(), Vec::new());
             // If it is we who were slow, the rest of the sequence is there to be read.
             if self.client(id).and_then(|client| client.give_up).is_some_and(|due| due <= now) && self.attend_tty(id) {
-                self.ready.push(Source::Tty(id));
+                self.turns.mark_ready(Source::Tty(id));
             }
             self.guarded(id, |client, _| {
                 client.give_up.take_if(|due| *due <= now).into_iter().for_each(|_| client.decoder.give_up(&mut inputs))
             });
             self.take_input(id, inputs);
-            self.guarded(id, |client, host| {
-                client.ui.sync(host, index == 0);
-                if let Some(workspace) = client.ui.workspace().filter(|workspace| !sized.contains(workspace)) {
-                    sized.push(workspace);
-                    host.resize(workspace, client.ui.pane_area(host));
-                }
-            });
+            self.guarded(id, |client, host| client.ui.sync(host));
             self.serve_requests(id);
         }
         self.carry_out_effects();
-        for (index, id) in ids.into_iter().enumerate() {
+        for id in ids {
             self.flush_client(id);
             self.guarded(id, |client, host| {
-                client.ui.sync(host, index == 0);
+                client.ui.sync(host);
                 client.draw(host);
             });
             self.flush_client(id);
@@ -346,10 +338,11 @@ impl Server {
     fn remove_client(&mut self, id: u32) -> Option<Client> {
         let client = self.clients.remove(self.clients.iter().position(|client| client.id == id)?);
         self.sources.remove(&client.tty, Source::Tty(id));
-        self.host.set_attached(!self.clients.is_empty());
-        if let Some(next) = self.clients.last() {
-            next.ui.take_front(&mut self.host);
-            self.use_login(next.login.clone());
+        tracing::info!(client = client.ui.view().0, "a client has gone");
+        self.host.detach(client.ui.view());
+        let front = self.host.mux().active_view().id();
+        if let Some(next) = self.clients.iter().find(|other| other.ui.view() == front) {
+            self.follow_login(next.id);
         }
         Some(client)
     }

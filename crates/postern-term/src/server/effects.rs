@@ -2,7 +2,7 @@
 
 use super::{Server, environment};
 use crate::work;
-use postern_core::{Effect, Job, Signal, fault_point};
+use postern_core::{Effect, Found, Job, JobId, Signal, fault_point};
 
 impl Server {
     /// One effect may lead to more, so this runs until the host has none.
@@ -20,7 +20,7 @@ impl Server {
 
     fn carry_out(&mut self, effect: Effect) {
         match effect {
-            Effect::Spawn(spawn, then) => self.spawn_pane(spawn, then),
+            Effect::Spawn(spawn) => self.spawn_pane(spawn),
             Effect::Write { pane, bytes, writer } => {
                 fault_point("effect", &bytes);
                 self.write_pane(pane, bytes, writer);
@@ -34,33 +34,25 @@ impl Server {
             Effect::Send { caller, line } if self.plugins.contains_key(&caller) => self.send_to_plugin(caller, line),
             Effect::Send { caller, line } => self.send_to_caller(caller, line),
             Effect::Disconnect(caller) => self.disconnect_caller(caller),
-            Effect::Job(Job::SaveLayout(_, then)) if self.keep_layout_file => self.host.complete(then.with(Ok(()))),
-            Effect::Job(job) => self.start_job(job),
+            Effect::Job(id, Job::SaveLayout(_)) if self.keep_layout_file => self.host.job_ended(id, Ok(Found::Nothing)),
+            Effect::Job(id, job) => self.start_job(id, job),
+            Effect::Attached(id, view) => self.welcome(id, view),
             Effect::Audit(record) => self.record(record),
             Effect::Copy(text) => self.with_front_client(|ui| ui.copy(&text)),
-            Effect::Alert { pane, .. }
-                if pane.or(self.host.focused_pane()).is_some_and(|pane| self.host.is_watched(pane)) => {}
-            Effect::Alert { text, .. } => self.with_front_client(|ui| ui.alert(&text)),
+            Effect::Alert(text) => self.with_front_client(|ui| ui.alert(&text)),
             Effect::Bell => self.with_front_client(postern_ui::Ui::bell),
-            Effect::ShowPlugins(id) => self
-                .clients
-                .last_mut()
-                .into_iter()
-                .for_each(|client| client.ui.follow_link_to_page(&mut self.host, id.clone())),
             Effect::Exit => self.exiting = true,
         }
     }
 
-    fn start_job(&mut self, job: Job) {
+    fn start_job(&mut self, id: JobId, job: Job) {
         let login = if matches!(job, Job::Open(..)) { environment::of_login(&self.login) } else { Default::default() };
         let changes_plugins = matches!(job, Job::Plugins { .. });
         self.offload(
             work::lane(&job),
-            move |paths| work::run(job, paths, &login),
+            move |paths| Ok(work::run(job, paths, &login)),
             move |server, result| {
-                if let Some(completion) = server.report(result).flatten() {
-                    server.host.complete(completion);
-                }
+                server.host.job_ended(id, result.unwrap_or_else(|panic| Err(work::failure(panic))));
                 if changes_plugins {
                     server.watch_linked_plugins();
                 }

@@ -2,12 +2,13 @@
 
 use super::listening::Listening;
 use super::source::{Source, Sources};
-use super::{Chore, Mailbox, Server, panes, reload};
+use super::{Chore, Mailbox, Server, log, panes, reload};
 use crate::paths::{Paths, make_private};
 use crate::store::{self, explained};
 use anyhow::Result;
 use mio::{Interest, Poll, Waker};
-use postern_core::{Host, SavedLayout, Settings};
+use postern_core::{Host, Settings};
+use postern_mux::SavedLayout;
 use postern_os::signals::{self, Signals};
 use postern_os::{children, sandbox, user};
 use postern_plugin::tree::Tone;
@@ -60,15 +61,16 @@ fn start(paths: Paths) -> Result<Option<(Server, Poll)>> {
         host: Host::new(Box::new(panes.clone()), settings),
         config: Default::default(),
         started: Instant::now(),
-        ready: Vec::new(),
-        deferred: Vec::new(),
-        flood: 0,
+        turns: Default::default(),
+        log: log::Log::begin(),
         buffer: vec![0; 64 << 10],
         mailbox: Mailbox { sender, waker: Arc::new(Waker::new(poll.registry(), Source::Mailbox.token())?) },
         reload: reload::Reload::new(&sources),
         lanes: Default::default(),
         chores: Default::default(),
         clients: Vec::new(),
+        newcomers: Default::default(),
+        login_of: None,
         resets: Default::default(),
         plugins: Default::default(),
         strays: Vec::new(),
@@ -91,6 +93,7 @@ fn start(paths: Paths) -> Result<Option<(Server, Poll)>> {
         listening,
         first_start,
     };
+    tracing::info!(version = postern_core::VERSION, pid = std::process::id(), "the server has started");
     server.load();
     Ok(Some((server, poll)))
 }
@@ -140,8 +143,9 @@ impl Server {
 
     /// With no panes, clients are let go, and the server follows once nobody may be about to open one.
     pub(super) fn exit_if_idle(&mut self) {
-        if !self.clients.is_empty() && self.host.workspaces().is_empty() {
-            let failure = self.host.notice().filter(|notice| notice.tone == Tone::Error && notice.source.is_empty());
+        if let Some(client) = self.clients.first().filter(|_| self.host.mux().panes().len() == 0) {
+            let notice = self.host.screens().notice(client.ui.view());
+            let failure = notice.filter(|notice| notice.tone == Tone::Error && notice.source.is_empty());
             self.detach_all(&failure.map_or("exited".into(), |notice| format!("exited: {}", notice.text)));
         }
         if !self.host.is_finished() {
@@ -173,6 +177,8 @@ impl Server {
         self.panes.hang_up();
         self.end_plugins();
         self.flush_audit();
+        tracing::info!("the server has stopped");
+        self.flush_log();
         self.lanes.finish_saving();
     }
 }

@@ -9,6 +9,7 @@ mod effects;
 mod environment;
 mod lifetime;
 mod listening;
+mod log;
 mod outbox;
 mod panes;
 mod plugins;
@@ -22,23 +23,17 @@ pub use lifetime::run;
 use crate::paths::Paths;
 use crate::work::{self, Lane, Lanes};
 use mio::{Events, Poll, Waker};
-use postern_core::{CallerId, Host};
+use postern_core::{CallerId, Host, SourceKind, Turns};
 use postern_os::signals::Signals;
 use postern_trust::{PaneId, Time};
 use postern_ui::Config;
 use source::{Source, Sources};
 use std::collections::{BTreeMap, HashMap};
-use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Weak, mpsc};
 use std::time::Instant;
-
-/// After this much output with no gap, the loop pauses whenever it has caught up. Otherwise each of the program's
-/// writes has to wake it, which costs the program about a third of its speed.
-const FLOOD: usize = 32 << 10;
-const FLOOD_PAUSE: Time = Time::from_micros(50);
 
 type Task = Box<dyn FnOnce(&mut Server) + Send>;
 
@@ -61,8 +56,8 @@ impl Mailbox {
 enum Chore {
     Accept,
     ColorsKnown,
-    Echo,
     FlushAudit,
+    FlushLog,
     Listen,
     Reload,
     ReleaseMemory,
@@ -76,12 +71,7 @@ struct Server {
     config: Rc<Config>,
     started: Instant,
     sources: Sources,
-    /// Sources that may have more to read, in the order that they get their next slice.
-    ready: Vec<Source>,
-    /// Panes that are left unread for a moment after a key, so that the processors are free for its echo.
-    deferred: Vec<Source>,
-    /// How much the panes have printed since the loop last had to wait for anything.
-    flood: usize,
+    turns: Turns<Source>,
     buffer: Vec<u8>,
     mailbox: Mailbox,
     inbox: mpsc::Receiver<Task>,
@@ -94,14 +84,18 @@ struct Server {
     starting: HashMap<PaneId, spawn::Starting>,
     listening: listening::Listening,
     sockets: sockets::Sockets,
-    /// From least to most recently active.
     clients: Vec<clients::Client>,
+    /// By connection, the terminals whose first pane is starting.
+    newcomers: HashMap<u32, clients::Newcomer>,
+    /// The client whose login new panes get.
+    login_of: Option<u32>,
     /// By device, the terminals of killed clients that a worker is resetting, and whether it should go on.
     resets: HashMap<u64, Weak<AtomicBool>>,
     plugins: HashMap<CallerId, plugins::PluginIo>,
     /// The marks of ended plugins whose stray processes are still being found.
     strays: Vec<String>,
     audit: audit::Audit,
+    log: log::Log,
     reload: reload::Reload,
     /// The variables of the latest login that attached.
     login: Vec<(String, String)>,
@@ -120,29 +114,21 @@ impl Server {
     fn serve(&mut self, poll: &mut Poll) {
         let mut events = Events::with_capacity(256);
         while !self.exiting {
-            if self.ready.is_empty() && self.flood > FLOOD && !self.chores.contains_key(&Chore::Echo) {
-                self.wait_for_keys(FLOOD_PAUSE);
+            if let Some(pause) = self.turns.pause(self.started.elapsed()) {
+                self.wait_for_keys(pause);
             }
             let before = self.started.elapsed();
-            let timeout = if self.ready.is_empty() {
-                self.deadline().map(|due| due.saturating_sub(before))
-            } else {
-                Some(Time::ZERO)
-            };
+            let timeout = self.turns.timeout(before, || self.deadline());
             if poll.poll(&mut events, timeout).is_err_and(|error| error.kind() != std::io::ErrorKind::Interrupted) {
                 return;
             }
-            if self.started.elapsed() > before + 10 * FLOOD_PAUSE {
-                self.flood = 0;
-            }
+            self.turns.note_wait(self.started.elapsed() - before);
             for event in &events {
                 let source = Source::from_token(event.token());
                 if event.is_read_closed() {
                     self.sources.closed.insert(source);
                 }
-                if !self.ready.contains(&source) {
-                    self.ready.push(source);
-                }
+                self.turns.mark_ready(source);
             }
             self.turn();
         }
@@ -153,6 +139,7 @@ impl Server {
     fn survive<T>(&mut self, act: impl FnOnce(&mut Self) -> T) -> Option<T> {
         let outcome = catch_unwind(AssertUnwindSafe(|| act(self))).ok();
         if outcome.is_none() {
+            tracing::error!("an internal error; server.log has more");
             let _ = catch_unwind(AssertUnwindSafe(|| self.host.fail_calls_in_flight()));
         }
         outcome
@@ -160,29 +147,22 @@ impl Server {
 
     fn turn(&mut self) {
         self.survive(Self::tick);
-        let mut ready = std::mem::take(&mut self.ready);
-        ready.append(&mut self.deferred);
-        // The user's keys go first, and then the pane that answers them.
-        let focused = self.host.focused_pane().map(Source::Pane);
-        ready.sort_by_key(|source| (!matches!(source, Source::Tty(_)), Some(*source) != focused));
-        for (index, source) in ready.iter().enumerate() {
-            if self.chores.contains_key(&Chore::Echo) && matches!(source, Source::Pane(_)) && Some(*source) != focused {
-                self.deferred.extend(Some(*source).filter(|source| !self.deferred.contains(source)));
-                continue;
-            }
+        let focused = self.host.mux().active_pane();
+        self.turns.begin(|source| match source {
+            Source::Tty(_) => SourceKind::Keys,
+            Source::Pane(pane) if Some(pane) == focused => SourceKind::FocusedPane,
+            Source::Pane(_) => SourceKind::OtherPane,
+            _ => SourceKind::Other,
+        });
+        while let Some((source, kind)) = self.turns.next(self.started.elapsed()) {
             self.panes.forget_processes();
             // Readiness is reported only once, so after a fault the source is tried again.
-            if self.survive(|server| server.attend(*source)).unwrap_or(true) {
-                self.ready.push(*source);
+            if self.survive(|server| server.attend(source)).unwrap_or(true) {
+                self.turns.mark_ready(source);
             }
             self.survive(Self::carry_out_effects);
-            if Some(*source) == focused && index + 1 < ready.len() {
+            if kind == SourceKind::FocusedPane && self.turns.has_more_in_turn() {
                 self.survive(Self::draw);
-            }
-            // With many busy panes, the rest wait their turn so that keys are looked for again soon.
-            if self.started.elapsed() > self.host.now() + panes::TURN_LIMIT {
-                self.ready.splice(0..0, ready[index + 1..].iter().copied());
-                break;
             }
         }
         for step in [Self::tick, Self::do_chores, Self::exit_if_idle, Self::draw] {
@@ -208,11 +188,7 @@ impl Server {
             Source::Files => self.files_changed(),
             Source::Children => self.reap(),
             Source::Starting(pane) => self.attend_start(pane),
-            Source::Stop if self.stop_asked.take() => self.host.shut_down(|_, saved| {
-                if let Err(problem) = saved {
-                    let _ = writeln!(std::io::stderr(), "{problem}");
-                }
-            }),
+            Source::Stop if self.stop_asked.take() => self.host.shut_down(),
             Source::ListenAgain if self.listen_asked.take() => self.keep_listening(),
             Source::Stop | Source::ListenAgain => {}
             Source::Mailbox => {
@@ -249,13 +225,16 @@ impl Server {
             match chore {
                 Chore::Accept => self.accept(),
                 Chore::ColorsKnown => self.colors_known(),
-                Chore::Echo => self.ready.append(&mut self.deferred),
                 Chore::FlushAudit => self.flush_audit(),
+                Chore::FlushLog => self.flush_log(),
                 Chore::Listen => self.keep_listening(),
                 Chore::Reload => self.reload(),
                 Chore::ReleaseMemory => postern_os::children::release_memory(),
                 Chore::Exit => {}
             }
+        }
+        if self.log.has_lines() {
+            self.schedule(Chore::FlushLog, log::DELAY);
         }
     }
 

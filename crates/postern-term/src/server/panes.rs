@@ -19,9 +19,8 @@ use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::rc::Rc;
 
-/// How long one pane's output is parsed before anything else gets its turn, and how long all panes' is.
+/// How long one pane's output is parsed before anything else gets its turn.
 const SLICE: Time = Time::from_micros(100);
-pub(super) const TURN_LIMIT: Time = Time::from_micros(300);
 /// Input that a program has not read. Past the first, its queries go unanswered; past the second, typing is refused.
 const REPLY_LIMIT: usize = 1 << 20;
 const INPUT_LIMIT: usize = 64 << 20;
@@ -103,7 +102,7 @@ impl Panes {
 }
 
 impl Probe for Panes {
-    fn processes(&mut self, pane: PaneId) -> Rc<PaneProcesses> {
+    fn processes(&self, pane: PaneId) -> Rc<PaneProcesses> {
         let Shared { panes, own_children, moment } = &mut *self.0.borrow_mut();
         let Some(io) = panes.get_mut(&pane) else { return Rc::default() };
         let seen = io.seen.take().filter(|(when, _)| when == moment);
@@ -113,7 +112,7 @@ impl Probe for Panes {
             .clone()
     }
 
-    fn tty_state(&mut self, pane: PaneId) -> TtyState {
+    fn tty_state(&self, pane: PaneId) -> TtyState {
         let state = |io: &mut PaneIo| TtyState {
             line_mode: io.pty.is_in_line_mode(),
             unread_input: !io.input.is_empty() || io.pty.has_unread_input(),
@@ -121,11 +120,11 @@ impl Probe for Panes {
         self.with(pane, state).unwrap_or_default()
     }
 
-    fn working_folder(&mut self, pid: i32) -> Option<PathBuf> {
+    fn working_folder(&self, pid: i32) -> Option<PathBuf> {
         inspect::working_folder(pid)
     }
 
-    fn random(&mut self) -> [u8; 16] {
+    fn random(&self) -> [u8; 16] {
         user::random()
     }
 }
@@ -139,7 +138,7 @@ impl Server {
         }
         let until = self.started.elapsed() + SLICE;
         while let Some(count) = self.read_pane(pane) {
-            self.flood += count;
+            self.turns.note_output(count);
             // A short read emptied the terminal, and more output will be reported anew.
             if count == 0 || count < 1024 && self.panes.with(pane, |io| io.draining) != Some(true) {
                 return false;
@@ -180,13 +179,13 @@ impl Server {
             self.panes.0.borrow_mut().panes.iter_mut().map(take).filter(|(_, output)| !output.is_empty()).collect();
         for (pane, output) in held {
             self.host.pane_output(pane, &output);
-            self.ready.push(Source::Pane(pane));
+            self.turns.mark_ready(Source::Pane(pane));
         }
     }
 
     pub(super) fn drain_pane(&mut self, pane: PaneId) {
         self.panes.with(pane, |io| io.draining = true);
-        self.ready.push(Source::Pane(pane));
+        self.turns.mark_ready(Source::Pane(pane));
     }
 
     pub(super) fn write_pane(&mut self, pane: PaneId, bytes: Vec<u8>, writer: Writer) {
@@ -237,7 +236,7 @@ impl Server {
             });
             match watched {
                 Ok(ended) => relays.push(ended),
-                Err(_) => self.ready.push(Source::Relay(pane)),
+                Err(_) => self.turns.mark_ready(Source::Relay(pane)),
             }
         }
         self.panes.with(pane, |io| io.relays = relays);

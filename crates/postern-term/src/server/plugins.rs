@@ -83,7 +83,7 @@ impl Server {
             _ => return self.host.plugin_misbehaved(caller, "it does not read its input, of which 32 MB is waiting"),
         }
         if self.flush_plugin(caller) {
-            self.ready.push(Source::Plugin(caller));
+            self.turns.mark_ready(Source::Plugin(caller));
         }
     }
 

@@ -82,7 +82,8 @@ impl Server {
     fn linked_plugins(&self) -> impl Iterator<Item = (&String, &PathBuf)> {
         self.host
             .plugins()
-            .filter_map(|plugin| Some((&plugin.installed.id, plugin.installed.consent.as_ref()?.linked.as_ref()?)))
+            .installed()
+            .filter_map(|plugin| Some((&plugin.installed().id, plugin.installed().consent.as_ref()?.linked.as_ref()?)))
     }
 
     pub(super) fn watch_linked_plugins(&self) {

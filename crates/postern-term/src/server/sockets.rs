@@ -48,8 +48,6 @@ enum State {
     /// Who it is, found out as it connected.
     New(Peer),
     Caller(CallerId),
-    /// It speaks another version of the protocol, of which only the request to stop is the same.
-    Stranger(CallerId),
     Client,
     /// It closes once its outbox is empty.
     Closing,
@@ -57,7 +55,7 @@ enum State {
 
 impl State {
     fn caller(&self) -> Option<CallerId> {
-        if let Self::Caller(caller) | Self::Stranger(caller) = self { Some(*caller) } else { None }
+        if let Self::Caller(caller) = self { Some(*caller) } else { None }
     }
 }
 
@@ -91,7 +89,7 @@ impl Server {
         for door in [Door::Owner, Door::Guests] {
             let has_more = (0..ACCEPT_SLICE).all(|_| self.accept_one(door));
             if has_more {
-                self.ready.push(Source::Listeners);
+                self.turns.mark_ready(Source::Listeners);
             }
         }
     }
@@ -136,7 +134,7 @@ impl Server {
         match peer {
             Ok(peer) => {
                 connection.state = State::New(peer);
-                self.ready.push(Source::Connection(id));
+                self.turns.mark_ready(Source::Connection(id));
             }
             Err(refusal) => self.answer_hello(id, Err(refusal)),
         }
@@ -190,12 +188,6 @@ impl Server {
         match self.sockets.connections.get(&id).map(|connection| &connection.state) {
             Some(State::New(peer)) => self.greet(id, peer.clone(), line),
             Some(State::Caller(caller)) => self.host.socket_line(*caller, line),
-            Some(State::Stranger(caller)) => match Message::parse(line) {
-                Some(Message::Call { method, params, .. }) if method == "owner" && params == "Stop" => {
-                    self.host.socket_line(*caller, line);
-                }
-                _ => self.answer_hello(id, Err(other_protocol())),
-            },
             Some(State::Client) => self.client_message(id, line),
             Some(State::Closing) | None => {}
         }
@@ -209,8 +201,13 @@ impl Server {
         };
         let is_stranger = protocol.is_some_and(|protocol| protocol != PROTOCOL);
         let role = match (role, &peer, connection.descriptor.take()) {
-            (Role::Command, ..) => SocketRole::Command,
+            // It learns from the answer that it is another release, and may then stop us with a signal.
+            (Role::Command, ..) if is_stranger => {
+                self.answer_hello(id, Ok(()));
+                return self.close_connection(id);
+            }
             _ if is_stranger => return self.answer_hello(id, Err(other_protocol())),
+            (Role::Command, ..) => SocketRole::Command,
             (Role::Mcp, ..) => SocketRole::Mcp,
             (Role::Attach(attach), &Peer::Owner(client), Some(tty)) => {
                 connection.state = State::Client;
@@ -218,7 +215,7 @@ impl Server {
             }
             (Role::Attach(_), ..) => {
                 let refusal = "this is a pane of that Postern, and attaching from a pane is refused. Change workspace with \
-                    Ctrl-b s, open a tab with `postern tab new`, or set POSTERN_HOME to run another";
+                    `postern -w NAME`, open a tab with `postern tab new`, or set POSTERN_HOME to run another";
                 return self.answer_hello(id, Err(Error::forbidden(refusal)));
             }
         };
@@ -226,7 +223,7 @@ impl Server {
         if connection.is_on_reserve {
             self.host.keep_brief(caller);
         }
-        connection.state = if is_stranger { State::Stranger(caller) } else { State::Caller(caller) };
+        connection.state = State::Caller(caller);
         self.answer_hello(id, Ok(()));
     }
 
@@ -282,7 +279,7 @@ impl Server {
         let Some(connection) = self.sockets.connections.remove(&id) else { return };
         self.sources.remove(&connection.stream, Source::Connection(id));
         match connection.state {
-            State::Caller(caller) | State::Stranger(caller) => self.host.disconnect(caller),
+            State::Caller(caller) => self.host.disconnect(caller),
             State::Client => self.client_vanished(id),
             State::New(_) | State::Closing => {}
         }

@@ -4,7 +4,7 @@ use super::source::Source;
 use super::{Server, environment};
 use crate::paths;
 use mio::Interest;
-use postern_core::{FolderFailure, Spawn, StartError, Started, Then};
+use postern_core::{FolderFailure, Spawn, StartError, Started};
 use postern_os::launch::{Failures, Launch, Startup};
 use postern_os::{children, inspect};
 use postern_plugin::tree::Tone;
@@ -16,11 +16,10 @@ pub(super) struct Starting {
     startup: Startup,
     launch: Launch,
     pid: i32,
-    then: Then<Result<Started, StartError>>,
 }
 
 impl Server {
-    pub(super) fn spawn_pane(&mut self, spawn: Spawn, then: Then<Result<Started, StartError>>) {
+    pub(super) fn spawn_pane(&mut self, spawn: Spawn) {
         self.has_had_pane = true;
         // Each start holds a descriptor, and a restore makes many in one turn.
         for earlier in self.starting.keys().copied().collect::<Vec<_>>() {
@@ -28,8 +27,8 @@ impl Server {
         }
         let launch = self.launch_for(&spawn);
         match self.fork(&spawn, &launch) {
-            Ok((startup, pid)) => drop(self.starting.insert(spawn.pane, Starting { startup, launch, pid, then })),
-            Err(error) => self.host.complete(then.with(Err(StartError::Program(error.to_string())))),
+            Ok((startup, pid)) => drop(self.starting.insert(spawn.pane, Starting { startup, launch, pid })),
+            Err(error) => self.host.pane_started(spawn.pane, Err(StartError::Program(error.to_string()))),
         }
     }
 
@@ -67,7 +66,7 @@ impl Server {
         let Some(failures) = self.starting.get_mut(&pane).and_then(|starting| starting.startup.outcome()) else {
             return;
         };
-        let Some(Starting { startup, launch, then, .. }) = self.starting.remove(&pane) else { return };
+        let Some(Starting { startup, launch, .. }) = self.starting.remove(&pane) else { return };
         self.sources.remove(startup, Source::Starting(pane));
         let outcome = outcome(&launch, &failures);
         for (shell, error) in launch.commands.iter().zip(&failures.commands).filter(|_| outcome.is_ok()) {
@@ -75,15 +74,14 @@ impl Server {
             self.host.notify("", &news, Tone::Error);
         }
         self.panes.forget_processes();
-        self.host.complete(then.with(outcome));
+        self.host.pane_started(pane, outcome);
     }
 
     /// The pane is closing. A child that has yet to take its terminal would not feel the hang-up.
     pub(super) fn abandon_start(&mut self, pane: PaneId) {
-        if let Some(Starting { startup, pid, then, .. }) = self.starting.remove(&pane) {
+        if let Some(Starting { startup, pid, .. }) = self.starting.remove(&pane) {
             self.sources.remove(startup, Source::Starting(pane));
             children::kill(pid);
-            self.host.complete(then.with(Err(StartError::Refused("the pane was closed".into()))));
         }
     }
 }

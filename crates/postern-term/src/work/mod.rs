@@ -9,11 +9,11 @@ mod transcripts;
 pub use lanes::{Lane, Lanes};
 
 use crate::paths::Paths;
-use crate::store::{self, explained};
+use crate::store;
 use anyhow::{Result, anyhow};
-use postern_core::{Completion, Job, RemoteHost, fault_point};
+use postern_core::{Found, Job, JobResult, RemoteHost, fault_point};
 use postern_os::ssh::{self, Doubt};
-use postern_plugin::rpc::{Error, Outcome};
+use postern_plugin::rpc::Error;
 use postern_trust::{GrantKey, ProcessId};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -26,7 +26,7 @@ pub fn lane(job: &Job) -> Lane {
         Job::Storage { .. } => Lane::Storage,
         Job::Fetch(..) => Lane::Network,
         Job::Resolve(..) | Job::FindRepository(..) | Job::ReadManifest(..) | Job::ReadLinkedFile(..) => Lane::Folders,
-        Job::ResolveSsh(..) | Job::ListAgents(_) | Job::SavePrompt(..) | Job::Open(..) => Lane::Helpers,
+        Job::ResolveSsh(..) | Job::ListAgents | Job::SavePrompt(..) | Job::Open(..) => Lane::Helpers,
         Job::SessionId(..) | Job::Transcript(..) => Lane::Transcripts,
     }
 }
@@ -37,12 +37,14 @@ pub fn attempt<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
         .unwrap_or_else(|_| Err(anyhow!("Postern had an internal error; see server.log")))
 }
 
-fn attempt_explained<T>(work: impl FnOnce() -> Result<T>) -> Result<T, String> {
-    explained(attempt(work))
+/// With all of its causes.
+pub fn failure(error: anyhow::Error) -> Error {
+    Error::internal(format!("{error:#}"))
 }
 
-fn attempt_call(work: impl FnOnce() -> Outcome) -> Outcome {
-    attempt_explained(|| Ok(work())).map_err(Error::internal)?
+/// For a failure of something that the caller named.
+fn bad_input(error: anyhow::Error) -> Error {
+    Error::invalid(format!("{error:#}"))
 }
 
 fn resolve_ssh(process: ProcessId, unbound: &[GrantKey]) -> Result<RemoteHost, String> {
@@ -56,42 +58,32 @@ fn resolve_ssh(process: ProcessId, unbound: &[GrantKey]) -> Result<RemoteHost, S
     }
 }
 
-/// An error is one that no caller waits to hear of. `login` is the environment of the user's latest login.
-pub fn run(job: Job, paths: &Paths, login: &BTreeMap<OsString, OsString>) -> Result<Option<Completion>> {
-    Ok(Some(match job {
-        Job::SaveLog { plugin, text } => {
-            return store::replace(&paths.plugin_log(&plugin), text.as_bytes()).map(|()| None);
+/// `login` is the environment of the user's latest login.
+pub fn run(job: Job, paths: &Paths, login: &BTreeMap<OsString, OsString>) -> JobResult {
+    let nothing = |done: Result<()>| done.map(|()| Found::Nothing).map_err(failure);
+    match job {
+        Job::SaveLog { plugin, text } => nothing(store::replace(&paths.plugin_log(&plugin), text.as_bytes())),
+        Job::SaveLayout(layout) => nothing(store::save(&paths.layout_file(), &layout)),
+        Job::Grants(changes) => store::grants(paths, &changes).map(Found::Grants).map_err(failure),
+        Job::Plugins { owed, change } => {
+            store::plugins::catch_up(paths, &owed).map_err(failure)?;
+            store::plugins::change(paths, change.as_ref()).map(Found::Plugins).map_err(failure)
         }
-        Job::SaveLayout(layout, then) => then.with(attempt_explained(|| store::save(&paths.layout_file(), &layout))),
-        Job::Grants(changes, then) => then.with(attempt_explained(|| store::grants(paths, &changes))),
-        Job::Plugins { owed, change, then } => then.with(attempt_explained(|| {
-            store::plugins::catch_up(paths, &owed)?;
-            store::plugins::change(paths, change.as_ref())
-        })),
-        Job::NoteLink(plugin, then) => then.with(attempt_explained(|| store::links::note(paths, &plugin))),
-        Job::ReadManifest(folder, then) => then.with(attempt_explained(|| store::plugins::read_manifest(&folder))),
-        Job::Storage { data_dir, operation, then } => {
-            then.with(attempt_call(|| store::storage::apply(&data_dir, operation)))
-        }
-        Job::Fetch(request, then) => then.with(attempt_call(|| fetch::fetch(*request))),
-        Job::ResolveSsh(process, unbound, then) => then.with(resolve_ssh(process, &unbound)),
-        Job::FindRepository(folder, then) => {
-            then.with(attempt(|| Ok(folders::repository(&folder))).unwrap_or_default())
-        }
-        Job::Resolve(named, then) => {
-            then.with(attempt_explained(|| Ok(named.iter().map(|path| folders::resolve(path)).collect())))
-        }
-        Job::SessionId(query, then) => {
-            let found = attempt(|| transcripts::locate(&query).map_err(anyhow::Error::msg));
-            then.with(found.ok().map(|found| found.0))
-        }
-        Job::Transcript(query, turns, then) => then.with(attempt_call(|| transcripts::read(&query, turns))),
-        Job::ListAgents(then) => then.with(attempt_call(|| Ok(desktop::agents()))),
-        Job::SavePrompt(text, then) => then.with(attempt_explained(|| desktop::save_prompt(paths, &text))),
-        Job::ReadLinkedFile(file, then) => then.with(attempt_explained(|| {
+        Job::NoteLink(plugin) => nothing(store::links::note(paths, &plugin)),
+        Job::ReadManifest(folder) => Ok(Found::Manifest(Box::new(store::plugins::read_manifest(&folder).map_err(bad_input)?))),
+        Job::Storage { data_dir, operation } => store::storage::apply(&data_dir, operation).map(Found::Json),
+        Job::Fetch(request) => fetch::fetch(*request).map(Found::Json),
+        Job::ResolveSsh(process, unbound) => resolve_ssh(process, &unbound).map(Found::Host).map_err(Error::unavailable),
+        Job::FindRepository(folder) => Ok(folders::repository(&folder).map_or(Found::Nothing, Found::Path)),
+        Job::Resolve(named) => Ok(Found::Paths(named.iter().map(|path| folders::resolve(path)).collect())),
+        Job::SessionId(query) => Ok(transcripts::locate(&query).map_or(Found::Nothing, |found| Found::Text(found.0))),
+        Job::Transcript(query, turns) => transcripts::read(&query, turns).map(Found::Json),
+        Job::ListAgents => Ok(Found::Json(desktop::agents())),
+        Job::SavePrompt(text) => desktop::save_prompt(paths, &text).map(Found::Path).map_err(failure),
+        Job::ReadLinkedFile(file) => {
             fault_point("worker", file.as_os_str().as_encoded_bytes());
-            desktop::read_linked_file(&file)
-        })),
-        Job::Open(target, then) => then.with(attempt_explained(|| desktop::open(&target, login))),
-    }))
+            desktop::read_linked_file(&file).map(Found::Text).map_err(bad_input)
+        }
+        Job::Open(target) => nothing(desktop::open(&target, login)),
+    }
 }

@@ -158,7 +158,7 @@ fn scripts_open_read_type_and_close_from_outside() {
     let world = world();
     assert_eq!(world.run(&["tab", "new"]), "1");
     assert_eq!(world.run(&["pane", "split", "--right", "--background", "--", "sh", "-c", "seq 100; read x"]), "2");
-    world.enter("1", "echo $TERM$GLIBC_TUNABLES $(command -v postern)");
+    world.enter("1", "echo $TERM $(command -v postern)");
     world.prints(&["pane", "read"], "xterm-256color /");
     assert!(world.prints(&["pane", "read", "2", "--history"], "100").starts_with("1\n2\n"));
     let expected = json!({"id": 2, "kind": "shell", "tool": "shell", "status": "shell", "running": true, "title": "sh", "cwd": world.at("").trim_end_matches('/'), "sessionId": null});

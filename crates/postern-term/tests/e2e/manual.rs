@@ -1,9 +1,8 @@
 //! The parts of the manual that are made from the program's own tables. `UPDATE=1 cargo test manual` rewrites them.
 
 use crate::in_repository;
-use postern_core::METHODS;
+use postern_core::{EVENTS, Parameter, Row, actions, rows};
 use postern_trust::{Capability, Need};
-use serde_json::json;
 
 #[track_caller]
 pub fn keep_current(file: &str, expected: &[u8]) {
@@ -37,30 +36,53 @@ fn code(words: impl IntoIterator<Item = &'static str>, separator: &str) -> Strin
         .join(separator)
 }
 
+fn needs(row: &Row) -> String {
+    let reach = row.need().reach();
+    let own = if reach.opened.names().is_empty() { "" } else { ", or `run`" };
+    match row.need() {
+        Need::Nothing => "nothing".into(),
+        Need::Installation => "being installed".into(),
+        Need::Ownership => "being the user".into(),
+        _ => code(reach.own_tab.names().into_iter().chain(reach.anywhere.names()), " or ") + own,
+    }
+}
+
 #[test]
 fn the_method_reference_is_current() {
-    let row = |method: &postern_core::Method| {
-        let need = method.need(&json!({}));
-        let (anywhere, nearby) = need.met_by();
-        let needs = match need {
-            Need::Nothing => "nothing".into(),
-            Need::Installation => "being installed".into(),
-            _ => code(nearby.names().into_iter().chain(anywhere.names()), " or "),
-        };
-        let guard = if method.link_guarded { " Refused for a minute after a link." } else { "" };
-        format!(
-            "`{}` | {needs} | {} → `{}` | {}{guard}",
-            method.name,
-            code([method.params], ""),
-            method.result,
-            method.summary
-        )
+    let row = |row: &Row| {
+        let may_be_left_out = |one: &Parameter| !one.is_required || one.name == "paneId" && !row.name().ends_with("/close");
+        let names: Vec<String> = row.parameters().iter().map(|one| one.name.clone() + if may_be_left_out(one) { "?" } else { "" }).collect();
+        let params = if names.is_empty() { String::new() } else { format!("`{{{}}}` ", names.join(", ")) };
+        let guard = if row.is_link_guarded() { " Refused for a minute after a link." } else { "" };
+        format!("`{}` | {} | {params}→ `{}` | {}{guard}", row.name(), needs(row), row.result(), row.summary())
     };
-    keep_table_current(
-        "docs/methods.md",
-        "Method | Needs | Parameters → result | What it does",
-        METHODS.iter().map(row),
-    );
+    keep_table_current("docs/methods.md", "Method | Needs | Parameters → result | What it does", rows().iter().map(row));
+}
+
+#[test]
+fn the_command_reference_is_current() {
+    let row = |row: &Row| {
+        let command = row.command();
+        let spelling = |argument: &clap::Arg| {
+            let value = argument.get_value_names().map_or(String::new(), |names| names[0].replace('|', "\\|"));
+            let word = match argument.get_long() {
+                Some(long) if argument.get_action().takes_values() => format!("--{long} {value}"),
+                Some(long) => format!("--{long}"),
+                None if argument.is_last_set() => format!("-- {value}…"),
+                None => value,
+            };
+            if argument.is_required_set() { format!(" {word}") } else { format!(" [{word}]") }
+        };
+        let arguments: String = command.get_arguments().filter(|argument| !argument.is_hide_set()).map(spelling).collect();
+        Some(format!("`{}{arguments}` | {} | {} | `{}`", row.words()?, command.get_about()?, needs(row), row.name()))
+    };
+    keep_table_current("docs/commands.md", "Command | What it does | In a pane it needs | Method", rows().iter().filter_map(row));
+}
+
+#[test]
+fn the_list_of_events_is_current() {
+    let row = |(name, fields, meaning): &(&str, &'static str, &str)| format!("`{name}` | {} | {meaning}", code([*fields], ""));
+    keep_table_current("docs/events.md", "Event | Fields | When", EVENTS.iter().map(row));
 }
 
 #[test]
@@ -78,16 +100,12 @@ fn the_list_of_capabilities_is_current() {
 
 #[test]
 fn the_list_of_keys_is_current() {
-    let rows = postern_ui::ACTIONS.iter().map(|row| {
-        format!(
-            "{} | {} | `{}` | {}",
-            code(row.keys.iter().copied(), " "),
-            row.title,
-            row.name,
-            code([row.in_tmux], "")
-        )
-    });
-    keep_table_current("docs/keys.md", "After the prefix | Does | Action | In tmux", rows);
+    let row = |action: &postern_core::Action| {
+        let keys = code(action.keys.iter().copied(), " ");
+        let line = action.line.replace("{pane}", "ID").replace("{workspace}", "NAME").replace("{answer}", "…");
+        format!("{keys} | {} | `{}` | `{line}` | {}", action.title, action.name, code(action.in_tmux.first().copied(), ""))
+    };
+    keep_table_current("docs/keys.md", "After the prefix | Does | Action | Command | In tmux", actions().map(row));
 }
 
 #[test]
@@ -96,5 +114,5 @@ fn the_manuals_config_is_valid() {
     let example = page.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
     let mut settings = postern_core::Settings::default();
     postern_ui::Config::parse(example).unwrap().apply_to(&mut settings);
-    assert_eq!((settings.history_rows, settings.first_tab, settings.renumber_tabs), (50_000, 1, true));
+    assert_eq!((settings.mux.history_rows, settings.mux.first_tab, settings.mux.renumber_tabs), (50_000, 1, true));
 }

@@ -2,12 +2,11 @@
 
 use super::{OWNER, Sim};
 use crate::inband;
-use postern_core::{CallerId, Peer, PluginKey, SocketRole, Stream, Verdict};
+use postern_core::{CallerId, Peer, SocketRole, Stream, Verdict};
 use postern_plugin::manifest::Manifest;
-use postern_plugin::registry::{Consent, Installed};
-use postern_trust::{Answer, PaneId, Process};
+use postern_plugin::registry::{Consent, Installed, PluginChange};
+use postern_trust::{Answer, Caps, GrantChange, PaneId, Process};
 use serde_json::{Value, json};
-use std::sync::mpsc;
 
 impl Sim {
     /// A command that was run outside every pane.
@@ -23,10 +22,48 @@ impl Sim {
 
     /// Opens a `postern://` link, and returns what the command that brought it is told.
     pub fn link(&mut self, link: &str) -> Result<(), String> {
-        let (sender, outcome) = mpsc::channel();
-        self.host.open_link(link, move |_, opened| sender.send(opened).unwrap());
-        self.settle();
-        outcome.try_recv().expect("the link's outcome")
+        self.as_owner("link/open", json!({"link": link})).map(drop)
+    }
+
+    pub fn change_grants(&mut self, change: GrantChange) {
+        self.invoke("grants/change", json!({"change": change}));
+    }
+
+    pub fn change_plugin(&mut self, change: PluginChange) {
+        self.invoke("plugin/change", json!({"change": change}));
+    }
+
+    /// The one that is open in the view last used.
+    pub fn panel(&self) -> Option<postern_core::PanelView<'_>> {
+        self.host.plugins().panel(self.host.screens().panel(self.view())?)
+    }
+
+    /// Returns what the command that asks for it is told.
+    pub fn restart(&mut self, plugin: &str) -> Result<(), String> {
+        self.as_owner("plugin/restart", json!({"plugin": plugin})).map(drop)
+    }
+
+    /// One call from outside, which must be answered at once.
+    #[track_caller]
+    pub fn as_owner(&mut self, method: &str, params: Value) -> Result<Value, String> {
+        let owner = self.owner();
+        let mut response = self.socket(owner, method, params);
+        self.host.disconnect(owner);
+        assert!(!response.is_null(), "{method} has no answer");
+        match response["error"]["message"].as_str() {
+            Some(problem) => Err(problem.into()),
+            None => Ok(response["result"].take()),
+        }
+    }
+
+    pub fn dialogs(&self) -> &[postern_core::Dialog] {
+        self.host.consent().dialogs()
+    }
+
+    /// Answers the oldest request, and ticks nothing.
+    #[track_caller]
+    pub fn decide(&mut self, answer: Answer) {
+        self.answer(Verdict::Answer(answer, Caps::NONE));
     }
 
     pub fn fuzzball(&mut self, pane: PaneId, body: &str) -> Vec<String> {
@@ -36,7 +73,7 @@ impl Sim {
     /// Answers the oldest dialog.
     #[track_caller]
     pub fn answer(&mut self, verdict: Verdict) {
-        self.host.answer(self.host.dialogs().first().expect("a dialog").id, verdict);
+        self.host.answer(self.dialogs().first().expect("a dialog").id(), verdict);
         self.settle();
     }
 
@@ -44,7 +81,7 @@ impl Sim {
     pub fn token(&mut self, pane: PaneId, name: &str, caps: &[&str]) -> String {
         let mut replies = self.fuzzball(pane, &format!("ph;id=1,name={name},call=1,caps={}", caps.join("+")));
         if replies.is_empty() {
-            self.answer(Verdict::Answer(Answer::Once));
+            self.decide(Answer::Once);
             replies = inband::bodies(&self.typed(pane));
         }
         inband::token(&replies[0])
@@ -68,7 +105,7 @@ impl Sim {
             consent,
         });
         self.host.load_plugins(Ok(self.installed.clone()));
-        self.host.restart_plugin(id).unwrap();
+        self.invoke("plugin/restart", json!({"plugin": id}));
         let caller = self.run_of(id);
         self.received(caller);
         caller
@@ -80,12 +117,12 @@ impl Sim {
     }
 
     pub fn state_of(&self, id: &str) -> String {
-        self.host.plugins().find(|plugin| plugin.installed.id == id).unwrap().state()
+        self.host.plugins().get(id).unwrap().state()
     }
 
     /// The user runs the command that every simulated plugin has.
     pub fn gesture(&mut self, id: &str) {
-        self.host.run_command(&PluginKey::Installed(id.into()), "go").unwrap();
+        self.invoke("plugin/run", json!({"plugin": id, "command": "go"}));
     }
 
     /// The response, or null if it has not come yet.

@@ -1,8 +1,9 @@
 //! Carrying out a simulated host's effects, with the failures and delays that a test asks for.
 
 use super::Sim;
-use postern_core::{Effect, FolderFailure, Job, RemoteHost, Resolved, Spawn, StartError, Started};
+use postern_core::{Effect, FolderFailure, Found, Job, JobResult, RemoteHost, Resolved, Spawn, StartError, Started};
 use postern_plugin::registry::{Installed, PluginChange};
+use postern_plugin::rpc::Error;
 use postern_trust::{HostIdentity, HostKey};
 use serde_json::json;
 use std::path::{Path, PathBuf};
@@ -24,8 +25,8 @@ impl Troubles {
         !self.missing.iter().any(|missing| path.starts_with(missing))
     }
 
-    fn write(&self) -> Result<(), String> {
-        if self.disk_is_full { Err(DISK_FULL.into()) } else { Ok(()) }
+    fn write(&self) -> Result<(), Error> {
+        if self.disk_is_full { Err(Error::internal(DISK_FULL)) } else { Ok(()) }
     }
 }
 
@@ -39,7 +40,7 @@ impl Sim {
             }
             for effect in effects {
                 match &mut self.held {
-                    Some(held) if matches!(effect, Effect::Job(_) | Effect::Spawn(..)) => held.push(effect),
+                    Some(held) if matches!(effect, Effect::Job(..) | Effect::Spawn(..)) => held.push(effect),
                     _ => self.carry_out(effect),
                 }
             }
@@ -76,9 +77,10 @@ impl Sim {
 
     fn carry_out(&mut self, effect: Effect) {
         match effect {
-            Effect::Spawn(spawn, then) => {
+            Effect::Spawn(spawn) => {
+                let pane = spawn.pane;
                 let started = self.spawn(spawn);
-                self.host.complete(then.with(started));
+                self.host.pane_started(pane, started);
             }
             Effect::Write { pane, bytes, .. } => self.written.entry(pane).or_default().extend(bytes),
             Effect::Send { caller, line } => {
@@ -89,15 +91,18 @@ impl Sim {
             Effect::Drain(pane) => self.host.pane_drained(pane),
             Effect::Audit(record) => self.audit.push(record),
             Effect::Copy(text) => self.desktop.push(format!("copy {}", String::from_utf8(text).unwrap())),
-            Effect::Alert { text, .. } => self.desktop.push(format!("alert {text}")),
-            Effect::Job(job) => self.job(job),
+            Effect::Alert(text) => self.desktop.push(format!("alert {text}")),
+            Effect::Job(id, job) => {
+                let result = self.job(job);
+                self.host.job_ended(id, result);
+            }
+            Effect::Attached(_, view) => self.attached = view.ok(),
             Effect::Close(pane) => drop(self.system.borrow_mut().processes.remove(&pane)),
             Effect::Exit => self.has_exited = true,
             Effect::Resize { .. }
             | Effect::WatchRelays { .. }
             | Effect::Disconnect(_)
-            | Effect::Bell
-            | Effect::ShowPlugins(_) => {}
+            | Effect::Bell => {}
         }
     }
 
@@ -123,7 +128,7 @@ impl Sim {
     fn change_plugins<'a>(
         &mut self,
         changes: impl Iterator<Item = &'a PluginChange>,
-    ) -> Result<Vec<Installed>, String> {
+    ) -> Result<Vec<Installed>, Error> {
         for change in changes {
             self.troubles.write()?;
             if let Some(plugin) = self.installed.iter_mut().find(|plugin| plugin.id == change.id()) {
@@ -133,43 +138,44 @@ impl Sim {
         Ok(self.installed.clone())
     }
 
-    fn job(&mut self, job: Job) {
-        let completion = match job {
-            Job::ResolveSsh(process, _, then) => {
-                let keys =
-                    vec![HostKey { kind: "ED25519".into(), fingerprint: "SHA256:key".into(), is_authority: false }];
+    fn job(&mut self, job: Job) -> JobResult {
+        Ok(match job {
+            Job::ResolveSsh(process, _) => {
+                let keys = vec![HostKey { kind: "ED25519".into(), fingerprint: "SHA256:key".into(), is_authority: false }];
                 let identity = HostIdentity { address: format!("me@host{}:22", process.pid), keys };
-                then.with(Ok(RemoteHost { identity, escape: '~', has_lost_first_key: false }))
+                Found::Host(RemoteHost { identity, escape: '~', has_lost_first_key: false })
             }
-            Job::FindRepository(_, then) => then.with(None),
-            Job::Resolve(paths, then) => {
+            Job::FindRepository(_) | Job::SaveLog { .. } => Found::Nothing,
+            Job::Resolve(paths) => {
                 let resolve = |path: PathBuf| self.troubles.exists(&path).then_some(Resolved::Folder(path));
-                then.with(Ok(paths.into_iter().map(resolve).collect()))
+                Found::Paths(paths.into_iter().map(resolve).collect())
             }
-            Job::Grants(changes, then) => {
-                let written =
-                    changes.iter().try_for_each(|change| self.troubles.write().map(|()| self.saved.apply(change)));
-                then.with(written.map(|()| self.saved.clone()))
+            Job::Grants(changes) => {
+                for change in changes {
+                    self.troubles.write()?;
+                    self.saved.apply(&change);
+                }
+                Found::Grants(self.saved.clone())
             }
-            Job::Plugins { owed, change, then } => then.with(self.change_plugins(owed.iter().chain(&change))),
-            Job::NoteLink(_, then) => then.with(self.troubles.write()),
-            Job::Storage { operation, then, .. } => then.with(operation.apply(Default::default(), |_| Ok(()))),
-            Job::Fetch(_, then) => then.with(Ok(json!({"status": 200}))),
-            Job::ListAgents(then) => then.with(Ok(json!([]))),
-            Job::SessionId(_, then) => then.with(Some("secret-session".into())),
-            Job::Transcript(_, _, then) => {
-                then.with(Ok(json!({"sessionId": "secret-session", "cwd": "/home/secret-folder", "turns": []})))
-            }
-            Job::SavePrompt(_, then) => then.with(self.troubles.write().map(|()| "/prompts/prompt-1.md".into())),
-            Job::ReadLinkedFile(_, then) => then.with(Ok("from the file".into())),
-            Job::ReadManifest(_, then) => then.with(Err("no files here".into())),
-            Job::Open(target, then) => {
+            Job::Plugins { owed, change } => Found::Plugins(self.change_plugins(owed.iter().chain(&change))?),
+            Job::NoteLink(_) => self.troubles.write().map(|()| Found::Nothing)?,
+            Job::Storage { operation, .. } => Found::Json(operation.apply(Default::default(), |_| Ok(()))?),
+            Job::Fetch(_) => Found::Json(json!({"status": 200})),
+            Job::ListAgents => Found::Json(json!([])),
+            Job::SessionId(_) => Found::Text("secret-session".into()),
+            Job::Transcript(..) => Found::Json(json!({"sessionId": "secret-session", "cwd": "/home/secret-folder", "turns": []})),
+            Job::SavePrompt(_) => self.troubles.write().map(|()| Found::Path("/prompts/prompt-1.md".into()))?,
+            Job::ReadLinkedFile(_) => Found::Text("from the file".into()),
+            Job::ReadManifest(_) => return Err(Error::invalid("no files here")),
+            Job::Open(target) => {
                 self.desktop.push(format!("open {target}"));
-                then.with(Ok(()))
+                Found::Nothing
             }
-            Job::SaveLayout(layout, then) => then.with(self.troubles.write().map(|()| self.layout = layout)),
-            Job::SaveLog { .. } => return,
-        };
-        self.host.complete(completion);
+            Job::SaveLayout(layout) => {
+                self.troubles.write()?;
+                self.layout = layout;
+                Found::Nothing
+            }
+        })
     }
 }

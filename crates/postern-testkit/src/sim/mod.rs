@@ -7,7 +7,8 @@ mod system;
 pub use effects::Troubles;
 pub use system::{System, process};
 
-use postern_core::{AuditRecord, CallerId, Command, Effect, Host, SavedLayout, Settings, Signal, Spawn};
+use postern_core::{Attach, AuditRecord, CallerId, Client, Effect, Host, Invocation, Notice, Settings, Signal, Spawn};
+use postern_mux::{SavedLayout, ViewId};
 use postern_plugin::registry::Installed;
 use postern_trust::{PaneId, PaneProcesses, Process, ProcessId, SavedGrants, Time};
 use postern_vt::Size;
@@ -33,6 +34,8 @@ pub struct Sim {
     pub layout: SavedLayout,
     pub installed: Vec<Installed>,
     pub has_exited: bool,
+    /// The answer to the last attach.
+    attached: Option<ViewId>,
     held: Option<Vec<Effect>>,
     runs: HashMap<String, CallerId>,
     written: HashMap<PaneId, Vec<u8>>,
@@ -44,10 +47,7 @@ impl Default for Sim {
     /// One workspace of 80×23, with a shell in pane 1 and a client attached.
     fn default() -> Self {
         let mut sim = Self::empty();
-        sim.host.attach((None, Size::new(80, 23)), Vec::new(), (OWNER, None), |opened| assert!(opened.is_ok()));
-        sim.settle();
-        sim.host.focus(PaneId(1));
-        sim.host.set_attached(true);
+        sim.attach(Size::new(80, 23));
         sim
     }
 }
@@ -69,12 +69,51 @@ impl Sim {
             layout: SavedLayout::default(),
             installed: Vec::new(),
             has_exited: false,
+            attached: None,
             held: None,
             runs: HashMap::new(),
             written: HashMap::new(),
             sent: HashMap::new(),
             last_pid: 100,
         }
+    }
+
+    /// A new client, with this area for panes.
+    pub fn attach(&mut self, size: Size) -> ViewId {
+        let attach = Attach { workspace: None, command: Vec::new(), folder: None, process: OWNER, client: Client::default(), size };
+        self.host.attach(0, attach);
+        self.settle();
+        self.attached.take().expect("a view")
+    }
+
+    /// The one that was used last.
+    pub fn view(&self) -> ViewId {
+        self.host.mux().active_view().id()
+    }
+
+    pub fn focused(&self) -> PaneId {
+        self.host.mux().active_pane().expect("a pane")
+    }
+
+    pub fn notice(&self) -> Option<&Notice> {
+        self.host.screens().notice(self.view())
+    }
+
+    /// The user enters a command line.
+    #[track_caller]
+    pub fn run(&mut self, line: &str) {
+        self.host.invoke(self.view(), Invocation::parse(&Invocation::words(line).unwrap()).unwrap());
+        self.settle();
+    }
+
+    /// The user's hand calls a method.
+    pub fn invoke(&mut self, method: &str, params: Value) {
+        self.host.invoke(self.view(), Invocation::of(method, params));
+        self.settle();
+    }
+
+    pub fn focus(&mut self, pane: PaneId) {
+        self.run(&format!("pane focus {}", pane.0));
     }
 
     /// The command of the program that was started last. It is empty for the user's shell.
@@ -118,15 +157,14 @@ impl Sim {
     }
 
     /// Runs a command that opens a pane, and returns that pane.
-    pub fn open(&mut self, command: Command) -> PaneId {
-        self.host.run(command);
-        self.settle();
-        self.host.focused_pane().unwrap()
+    pub fn open(&mut self, line: &str) -> PaneId {
+        self.run(line);
+        self.focused()
     }
 
     /// An idle agent with bracketed paste on, in a new tab.
     pub fn agent(&mut self, name: &str) -> PaneId {
-        let pane = self.open(Command::NewTab);
+        let pane = self.open("tab new");
         self.set_program(pane, name);
         self.output(pane, "\x1b[?2004h\x1b]7501;state=idle\x07");
         pane

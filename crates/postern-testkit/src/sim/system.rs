@@ -19,19 +19,19 @@ pub struct System {
 pub(super) struct Shared(pub Rc<RefCell<System>>);
 
 impl Probe for Shared {
-    fn processes(&mut self, pane: PaneId) -> Rc<PaneProcesses> {
+    fn processes(&self, pane: PaneId) -> Rc<PaneProcesses> {
         self.0.borrow().processes.get(&pane).cloned().unwrap_or_default()
     }
 
-    fn tty_state(&mut self, _: PaneId) -> TtyState {
+    fn tty_state(&self, _: PaneId) -> TtyState {
         self.0.borrow().tty
     }
 
-    fn working_folder(&mut self, pid: i32) -> Option<PathBuf> {
+    fn working_folder(&self, pid: i32) -> Option<PathBuf> {
         self.0.borrow().folders.get(&pid).cloned().unwrap_or(Some("/home/secret-folder".into()))
     }
 
-    fn random(&mut self) -> [u8; 16] {
+    fn random(&self) -> [u8; 16] {
         let mut system = self.0.borrow_mut();
         system.counter = system.counter.wrapping_add(1);
         [system.counter; 16]

@@ -1,16 +1,21 @@
-//! What a key is bound to: `"focus-left"`, or `{ action = "focus-left", repeat = true }`.
+//! What a key is bound to: an action, or a command line, alone or as in `{ action = "focus-left", repeat = true }`.
 
-use super::{ACTIONS, Action, ActionRow};
-use postern_core::Command;
+use postern_core::{Action, Invocation, actions};
 use postern_vt::input::Key;
 use serde::Deserialize;
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Written")]
 pub(crate) struct Binding {
-    /// `None` for a key that has been unbound.
-    action: Option<&'static ActionRow>,
+    target: Target,
     repeat: Option<bool>,
+}
+
+#[derive(Clone, Debug)]
+enum Target {
+    Unbound,
+    Action(&'static Action),
+    Command(Invocation),
 }
 
 #[derive(Deserialize)]
@@ -21,19 +26,26 @@ enum Written {
 }
 
 impl Binding {
-    pub fn to(action: &'static ActionRow) -> Self {
-        Self { action: Some(action), repeat: None }
+    pub fn to(action: &'static Action) -> Self {
+        Self { target: Target::Action(action), repeat: None }
     }
 
-    pub fn action(&self) -> Option<&'static ActionRow> {
-        self.action
+    pub fn is_bound(&self) -> bool {
+        !matches!(self.target, Target::Unbound)
+    }
+
+    pub fn action(&self) -> Option<&'static Action> {
+        if let Target::Action(action) = self.target { Some(action) } else { None }
+    }
+
+    pub fn command(&self) -> Option<&Invocation> {
+        if let Target::Command(invocation) = &self.target { Some(invocation) } else { None }
     }
 
     /// Whether `key` can be pressed again without the prefix. One that types something would be taken from the
     /// user's next word, so it repeats only if the binding says so.
     pub fn repeats(&self, key: &Key) -> bool {
-        let moves = |row: &ActionRow| matches!(row.action, Action::Run(Command::Resize(..) | Command::Focus(_)));
-        self.repeat.unwrap_or_else(|| key.text().is_none() && self.action.is_some_and(moves))
+        self.repeat.unwrap_or_else(|| key.text().is_none() && self.action().is_some_and(|action| action.repeats))
     }
 }
 
@@ -41,13 +53,19 @@ impl TryFrom<Written> for Binding {
     type Error = String;
 
     fn try_from(written: Written) -> Result<Self, String> {
-        let (name, repeat) = match written {
+        let (text, repeat) = match written {
             Written::Name(name) => (name, None),
             Written::Table { action, repeat } => (action, repeat),
         };
-        match ACTIONS.iter().find(|row| row.name == name) {
-            None if name != "none" => Err(format!("{name:?} is not an action; the help screen lists them")),
-            action => Ok(Self { action, repeat }),
-        }
+        let words = Invocation::words(&text).map_err(|problem| format!("{text:?}: {problem}"))?;
+        let target = match actions().find(|action| action.name == text) {
+            Some(action) => Target::Action(action),
+            None if text == "none" => Target::Unbound,
+            None if Invocation::row_of(&words).is_none() => {
+                return Err(format!("{text:?} is not an action or a command; the help screen lists the actions"));
+            }
+            None => Target::Command(Invocation::parse(&words).map_err(|problem| format!("{text:?}: {problem}"))?),
+        };
+        Ok(Self { target, repeat })
     }
 }

@@ -1,13 +1,10 @@
 //! `config.toml`.
 
-mod actions;
 mod binding;
 
-pub(crate) use actions::Action;
-pub use actions::{ACTIONS, ActionRow};
 pub(crate) use binding::Binding;
 
-use postern_core::Settings;
+use postern_core::{Settings, actions};
 use postern_plugin::without_bom;
 use postern_vt::input::Chord;
 use ratatui::style::Color;
@@ -59,7 +56,7 @@ pub(crate) struct NamedColor(pub Color);
 impl Default for Config {
     fn default() -> Self {
         let chord = |name: &str| Chord::try_from(name.to_owned()).expect("a default key");
-        let keys = ACTIONS.iter().flat_map(|row| row.keys.iter().map(move |key| (chord(key), Binding::to(row))));
+        let keys = actions().flat_map(|action| action.keys.iter().map(move |key| (chord(key), Binding::to(action))));
         Self {
             version: Version,
             prefix: chord("C-b"),
@@ -90,8 +87,9 @@ impl Config {
 
     /// Gives the host the settings that are its own.
     pub fn apply_to(&self, settings: &mut Settings) {
-        (settings.history_rows, settings.first_tab) = (self.history.0, self.first_tab.into());
-        settings.renumber_tabs = self.renumber_tabs;
+        settings.mux.history_rows = self.history.0;
+        settings.mux.first_tab = self.first_tab.into();
+        settings.mux.renumber_tabs = self.renumber_tabs;
     }
 
     /// The keys that run an action now, as the user would type them.

@@ -3,11 +3,10 @@
 use super::motion::Jump;
 use super::{CopyMode, Unit};
 use crate::Ui;
-use crate::config::Action;
 use crate::overlay::{Overlay, Prompt};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
-use postern_core::Host;
+use postern_core::{Host, Invocation, Page};
 use postern_plugin::tree::Tone;
 use postern_trust::{PaneId, counted};
 use postern_vt::input::{Code, Key, Mods};
@@ -15,13 +14,14 @@ use postern_vt::input::{Code, Key, Mods};
 const NOT_FOUND: &str = "not found";
 
 impl Ui {
-    pub(crate) fn start_copy_mode(&mut self, host: &Host, pane: PaneId, action: &Action) {
-        let Some(terminal) = host.pane(pane).map(|pane| &pane.terminal) else { return };
+    pub(crate) fn start_copy_mode(&mut self, host: &Host, page: Page) {
+        let Some(pane) = self.focused_pane(host) else { return };
+        let Ok(terminal) = host.mux().pane(pane).map(|pane| pane.terminal()) else { return };
         self.panel.focused = false;
         let copy = self.copy_modes.entry(pane).or_insert_with(|| CopyMode::new(terminal, false));
-        match action {
-            Action::PageUp => copy.motion((Code::PageUp, Mods::NONE)),
-            Action::Search => self.ask_search(pane, true),
+        match page {
+            Page::PageUp => copy.motion((Code::PageUp, Mods::NONE)),
+            Page::Search => self.ask_search(pane, true),
             _ => {}
         }
     }
@@ -96,9 +96,9 @@ impl Ui {
 
     fn search(&mut self, host: &mut Host, pane: PaneId, reversed: bool) {
         if self.copy_modes.get_mut(&pane).is_some_and(|copy| !copy.find(reversed)) {
-            host.notify("", NOT_FOUND, Tone::Warning);
-        } else if host.notice().is_some_and(|notice| notice.text == NOT_FOUND) {
-            host.dismiss_notice();
+            host.tell(self.view, NOT_FOUND, Tone::Warning);
+        } else if host.screens().notice(self.view).is_some_and(|notice| notice.text == NOT_FOUND) {
+            host.dismiss_notice(self.view);
         }
     }
 
@@ -107,9 +107,10 @@ impl Ui {
         let text = copy.selected_text();
         copy.anchor = None;
         if !text.is_empty() {
-            host.notify("", &format!("copied {}", counted(text.chars().count(), "character")), Tone::Success);
+            let news = format!("copied {}", counted(text.chars().count(), "character"));
             self.copy(BASE64.encode(&text).as_bytes());
-            self.last_copy = text;
+            self.invoke(host, Invocation::of("buffer/set", serde_json::json!({"text": text})));
+            host.tell(self.view, &news, Tone::Success);
         }
         self.leave_copy_mode_if_done(pane);
     }

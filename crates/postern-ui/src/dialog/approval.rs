@@ -6,7 +6,7 @@ use crate::text::{Lines, paragraph};
 use crate::theme::{BOLD, PLAIN, Theme};
 use postern_core::Host;
 use postern_plugin::tree::Tone;
-use postern_trust::{Asker, Capability, Caps, HostIdentity, Origin, Program, Request, Unnamed, cut, visible};
+use postern_trust::{Asker, Capability, HostIdentity, Origin, Permission, Program, Request, Unnamed, cut, visible};
 use ratatui::text::{Line, Span};
 use std::path::Path;
 
@@ -106,28 +106,29 @@ fn what_answers_cover(request: &Request) -> String {
 
 fn permissions(request: &Request, on_socket: bool, theme: &Theme, width: usize) -> Lines {
     let local = request.asker.origin == Origin::Local;
-    let meaning = |capability: Capability| match capability {
+    let meaning = |permission: &Permission| match permission.capability {
         Capability::McpTools if on_socket => "Use the tools that your plugins offer".into(),
-        _ if local => capability.meaning().into(),
-        _ => capability.meaning().replace("this tab", "this pane"),
+        _ if local => permission.meaning(),
+        _ => permission.meaning().replace("this tab", "this pane"),
     };
-    let (enforced, own): (Vec<_>, Vec<_>) = request.caps.iter().partition(|capability| capability.is_enforced());
+    let (enforced, own): (Vec<_>, Vec<_>) = request.caps.iter().partition(|permission| permission.capability.is_enforced());
+    let caps = request.caps.capabilities();
     let mut lines = Vec::new();
     // Behind a local tmux, the pane that a host types in may be this computer's own shell a moment later.
     let types_blind =
-        matches!(request.asker.origin, Origin::Unidentified { .. }) && request.caps.has(Capability::ShellType);
-    if types_blind || !local && request.caps.iter().any(Capability::acts_on_this_computer) {
+        matches!(request.asker.origin, Origin::Unidentified { .. }) && caps.has(Capability::ShellType);
+    if types_blind || !local && caps.iter().any(Capability::acts_on_this_computer) {
         lines.extend(paragraph("This lets another host act on this computer.", theme.tone(Tone::Error).bold(), width));
     }
-    if local && request.caps.iter().any(Capability::amounts_to_everything) {
+    if local && caps.iter().any(Capability::amounts_to_everything) {
         lines.extend(paragraph("With this it can do all that you can.", theme.tone(Tone::Warning).bold(), width));
     }
     let own_heading = "It would do this itself, which Postern cannot enforce:";
     for (heading, capabilities) in [("It would be able to:", &enforced), (own_heading, &own)] {
         lines.extend(if capabilities.is_empty() { Vec::new() } else { paragraph(heading, PLAIN, width) });
-        lines.extend(capabilities.iter().flat_map(|one| capability(*one, &meaning(*one), theme, width)));
+        lines.extend(capabilities.iter().flat_map(|one| capability(one.capability, &meaning(one), theme, width)));
     }
-    if request.caps == Caps::NONE {
+    if request.caps.is_empty() {
         lines.extend(paragraph(
             "It asks for no capability, and could see only which pane is in focus and its status.",
             PLAIN,

@@ -7,7 +7,7 @@ use crate::theme::{BOLD, PLAIN, Theme};
 use postern_core::{Host, Prompt, Question, Verdict};
 use postern_plugin::manifest::Runtime;
 use postern_plugin::tree::Tone;
-use postern_trust::{Answer, Origin, counted, cut, visible};
+use postern_trust::{Answer, Caps, Origin, counted, cut, visible};
 use ratatui::style::{Color, Style};
 use ratatui::text::{Line, Span};
 
@@ -29,7 +29,7 @@ pub(super) fn buttons(question: &Question, host: &Host) -> Vec<(&'static str, Ve
                 Answer::Always if request.asker.origin == Origin::Local => "Always",
                 Answer::Always => "Allow always",
             };
-            request.answers().iter().map(|answer| (label(*answer), Verdict::Answer(*answer))).collect()
+            request.answers().iter().map(|answer| (label(*answer), Verdict::Answer(*answer, Caps::NONE))).collect()
         }
         Question::Install { manifest, .. } if manifest.runtime == Runtime::Wasm => {
             vec![cancel, install("Install confined", false)]
@@ -47,7 +47,7 @@ pub(super) fn buttons(question: &Question, host: &Host) -> Vec<(&'static str, Ve
 
 pub(super) fn content(question: &Question, host: &Host, theme: &Theme, width: usize) -> Content {
     let (title, lines) = match question {
-        Question::Approval { request, kind } => {
+        Question::Approval { request, kind, .. } => {
             let (title, color) = match request.asker.origin {
                 Origin::Local => ("Plugin request", theme.accent),
                 Origin::Remote(_) => ("REMOTE plugin request", theme.warning),

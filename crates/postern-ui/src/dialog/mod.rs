@@ -2,14 +2,18 @@
 
 mod approval;
 mod content;
+mod offers;
 mod send_to;
 
 pub(crate) use approval::program_name;
 
+use crate::Ui;
+use crate::layers::Offer;
 use crate::output::Frame;
 use crate::text::{Lines, centred, draw_footer, draw_lines, fit, framed, pad, paragraph};
 use crate::theme::{BOLD, PLAIN, Theme, filled};
 use content::Content;
+use offers::Offers;
 use postern_core::{Dialog, DialogId, Host, Question, Verdict};
 use postern_trust::{ConsentGate, Time};
 use postern_vt::input::{Code, Input, Key, Mods, Mouse, MouseAction, Phase};
@@ -27,8 +31,10 @@ pub(crate) struct TrustedDialog {
     pub gate: ConsentGate,
     buttons: Vec<(&'static str, Verdict)>,
     selected: usize,
-    /// The fields of Send to…, and which of them has the focus rather than the buttons.
+    /// The fields of Send to…, or those of a popup.
     choices: Option<Choices>,
+    offers: Offers,
+    /// The one that has the focus rather than the buttons.
     field: Option<usize>,
     /// The text as laid out for a width and theme.
     content: Option<(u16, Theme, Content)>,
@@ -44,25 +50,27 @@ pub(crate) struct TrustedDialog {
 enum Target {
     Button(usize),
     Field(usize),
+    None,
 }
 
 fn refuses(verdict: Verdict) -> bool {
-    matches!(verdict, Verdict::Refuse | Verdict::Answer(postern_trust::Answer::Deny))
+    matches!(verdict, Verdict::Refuse | Verdict::Answer(postern_trust::Answer::Deny, _))
 }
 
 impl TrustedDialog {
     pub fn new(dialog: &Dialog, host: &Host) -> Self {
-        let buttons = content::buttons(&dialog.question, host);
+        let buttons = content::buttons(dialog.question(), host);
         Self {
-            id: dialog.id,
+            id: dialog.id(),
             gate: ConsentGate::default(),
             selected: buttons.iter().position(|(_, verdict)| refuses(*verdict)).unwrap_or(0),
             buttons,
-            choices: if let Question::SendTo { prompt, .. } = &dialog.question {
+            choices: if let Question::SendTo { prompt, .. } = dialog.question() {
                 Some(Choices::new(prompt, host))
             } else {
                 None
             },
+            offers: if let Question::Approval { offered, .. } = dialog.question() { Offers::new(*offered) } else { Offers::default() },
             field: None,
             content: None,
             top: 0,
@@ -90,6 +98,12 @@ impl TrustedDialog {
 
     fn key(&mut self, key: &Key, now: Time) -> Option<Verdict> {
         let (code, mods) = key.chord();
+        if let (Code::Char(' ') | Code::Left | Code::Right, Some(field), None) = (code, self.field, &self.choices)
+            && self.gate.is_open(now)
+        {
+            self.offers.toggle(field);
+            return None;
+        }
         let stray =
             matches!(code, Code::Char(_) | Code::Backspace | Code::Delete) || mods != Mods::NONE && code != Code::Tab;
         if stray {
@@ -98,7 +112,7 @@ impl TrustedDialog {
         if !self.gate.is_open(now) {
             return None;
         }
-        let fields = self.choices.as_ref().map_or(0, |_| Choices::FIELDS);
+        let fields = self.choices.as_ref().map_or(self.offers.count(), |_| Choices::FIELDS);
         match (code, self.field, &mut self.choices) {
             (Code::Escape, ..) => {
                 return self.buttons.iter().map(|(_, verdict)| *verdict).find(|verdict| refuses(*verdict));
@@ -129,7 +143,11 @@ impl TrustedDialog {
             *self.targets.iter().find(|(area, _)| mouse.is_click() && area.contains((mouse.x, mouse.y).into()))?;
         match target {
             Target::Button(index) => return self.press(index),
-            Target::Field(field) => self.choices.as_mut()?.change(field, true),
+            Target::Field(field) => match &mut self.choices {
+                Some(choices) => choices.change(field, true),
+                None => self.offers.toggle(field),
+            },
+            Target::None => {}
         }
         None
     }
@@ -139,21 +157,28 @@ impl TrustedDialog {
             (verdict, _) if refuses(verdict) => Some(verdict),
             _ if !self.allowable => None,
             (_, Some(choices)) => Some(choices.verdict()),
+            (Verdict::Answer(answer, _), None) => Some(Verdict::Answer(answer, self.offers.ticked())),
             (verdict, None) => Some(verdict),
         }
     }
 
     pub fn draw(&mut self, host: &Host, screen: Rect, frame: &mut Frame, theme: &Theme) {
-        let Some(dialog) = host.dialogs().iter().find(|dialog| dialog.id == self.id) else { return };
+        let Some(dialog) = host.consent().dialogs().iter().find(|dialog| dialog.id() == self.id) else { return };
         let width = WIDTH.min(screen.width).saturating_sub(4);
         let content = match self.content.take().filter(|(old, old_theme, _)| (*old, old_theme) == (width, theme)) {
             Some((.., content)) => content,
             None => {
                 (self.top, self.lines_seen) = (0, 0);
-                content::content(&dialog.question, host, theme, width.max(1).into())
+                content::content(dialog.question(), host, theme, width.max(1).into())
             }
         };
-        let controls = self.controls(width, host.now(), (theme, &content));
+        let mut controls = self.controls(width, host.now(), (theme, &content));
+        // What was asked for comes first, and an offer that cannot be read whole is not made.
+        if self.offers.count() > 0 && (screen.width < WIDTH || 2 + content.lines.len() + controls.len() > screen.height.into()) {
+            self.offers = Offers::default();
+            self.field = None;
+            controls = self.controls(width, host.now(), (theme, &content));
+        }
         // The frame, and a blank line above the text and above the controls if there is room for them.
         let needed = 2 + content.lines.len() + controls.len();
         let spacing = u16::from(needed + 2 <= screen.height.into());
@@ -225,7 +250,14 @@ impl TrustedDialog {
             self.choices.as_ref().map(|choices| choices.lines(self.field, theme, width.into())).unwrap_or_default();
         let mut rows: Vec<Vec<_>> =
             fields.into_iter().enumerate().map(|(index, line)| vec![(line, Target::Field(index))]).collect();
-        rows.extend(self.choices.as_ref().map(|_| Vec::new()));
+        if self.offers.count() > 0 {
+            rows.push(vec![(self.offers.heading(theme), Target::None)]);
+            let lines = self.offers.lines(self.field, theme).into_iter().enumerate();
+            rows.extend(lines.map(|(index, line)| vec![(line, Target::Field(index))]));
+        }
+        if !rows.is_empty() {
+            rows.push(Vec::new());
+        }
         let mut room = 0;
         for (index, (label, verdict)) in self.buttons.iter().enumerate() {
             let selected = index == self.selected && self.field.is_none();
@@ -260,5 +292,26 @@ impl TrustedDialog {
                 x = end + 2;
             }
         }
+    }
+}
+
+impl Ui {
+    pub(crate) fn draw_dialog(&mut self, host: &Host) {
+        let body = self.body();
+        if let Some(dialog) = &mut self.dialog {
+            self.frame.fade();
+            self.frame.place_cursor(None);
+            dialog.draw(host, body, &mut self.frame, &self.theme);
+        }
+    }
+
+    /// An answered dialog stays until the next sync, so the rest of a burst of keys reaches no pane.
+    pub(crate) fn offer_to_dialog(&mut self, host: &mut Host, input: &Input) -> Offer {
+        let Some(dialog) = &mut self.dialog else { return Offer::Passed };
+        if let Some(verdict) = dialog.input(input, host.now()) {
+            host.answer(dialog.id, verdict);
+        }
+        self.stale = true;
+        Offer::Taken
     }
 }

@@ -25,10 +25,10 @@ impl Choices {
             (Destination::NewWorkspace, "New workspace".into(), None),
             (Destination::NewTab, "New tab here".into(), None),
         ];
-        for workspace in host.workspaces() {
-            places.push((Destination::Workspace(workspace.id), format!("Workspace {}", workspace.name), None));
-            for pane in workspace.panes().filter_map(|pane| host.pane(pane)) {
-                let id = pane.place.pane;
+        for workspace in host.mux().workspaces() {
+            places.push((Destination::Workspace(workspace.id()), format!("Workspace {}", workspace.name()), None));
+            for pane in host.mux().panes_in(workspace).into_iter().filter_map(|pane| host.desk().pane(pane)) {
+                let id = pane.id();
                 if pane.agent().is_some() || prompt.pane == Some(id) {
                     let name = format!("Pane {}: {} in {}", id.0, pane.program_name(), pane.folder().display());
                     places.push((Destination::Pane(id), name, Some(pane.agent())));

@@ -1,16 +1,17 @@
-//! The mouse: focusing, dragging dividers, scrolling, selecting and following links.
+//! The mouse: focusing, dragging borders, scrolling, selecting and following links.
 
-use super::send;
 use crate::Ui;
 use crate::compose::rect;
 use crate::copy::{CopyMode, Unit};
-use crate::panel::Panel;
+use crate::layers::Offer;
 use crate::status::StatusTarget;
-use postern_core::{Command, Divider, Host};
+use postern_core::{Host, Invocation};
+use postern_mux::Axis;
 use postern_trust::{PaneId, Time};
 use postern_vt::input::{Code, Input, Key, Mods, Mouse, MouseAction, encode_key, encode_mouse};
 use postern_vt::{MouseMode, Terminal};
 use ratatui::layout::{Position, Rect};
+use serde_json::json;
 
 const DOUBLE_CLICK: Time = Time::from_millis(400);
 const WHEEL_LINES: isize = 3;
@@ -31,7 +32,8 @@ pub(crate) struct Gesture {
 /// What the button went down on, which gets the rest of the gesture.
 #[derive(Clone, Copy)]
 enum Drag {
-    Divider(Divider),
+    /// The border at this place in the list of the tab that holds this pane.
+    Border(PaneId, usize, Axis),
     Program(PaneId, Rect),
     Text { pane: PaneId, area: Rect, from: Position, selecting: bool },
 }
@@ -42,63 +44,67 @@ fn within(area: Rect, mouse: Mouse) -> Position {
     Position::new(clamp(mouse.x, area.x, area.width), clamp(mouse.y, area.y, area.height))
 }
 
+impl Gesture {
+    pub(super) fn end_drag(&mut self) {
+        self.drag = None;
+        self.at_edge = None;
+    }
+}
+
+fn terminal_of(host: &Host, pane: PaneId) -> Option<&Terminal> {
+    Some(host.mux().pane(pane).ok()?.terminal())
+}
+
+fn send(host: &mut Host, pane: PaneId, encode: impl FnOnce(&postern_vt::Modes) -> Vec<u8>) {
+    if let Some(bytes) = terminal_of(host, pane).map(|terminal| encode(terminal.modes())) {
+        host.user_bytes(pane, bytes);
+    }
+}
+
 fn forward(host: &mut Host, pane: PaneId, area: Rect, mouse: Mouse) {
     let Position { x, y } = within(area, mouse);
     send(host, pane, |modes| encode_mouse(Mouse { x, y, ..mouse }, modes));
 }
 
 impl Ui {
-    pub(crate) fn mouse(&mut self, host: &mut Host, mouse: Mouse) {
-        let at = Position::new(mouse.x, mouse.y);
+    /// Returns whether a drag was under way.
+    pub(crate) fn continue_drag(&mut self, host: &mut Host, mouse: Mouse) -> bool {
         self.gesture.at_edge = None;
-        if let Some(drag) = self.gesture.drag.take().filter(|_| mouse.action != MouseAction::Press) {
-            self.gesture.drag = Some(drag).filter(|_| mouse.action == MouseAction::Move);
-            return self.drag(host, drag, mouse);
-        }
-        self.stale |= mouse.action == MouseAction::Press;
-        if !self.overlays.is_empty() {
-            return self.overlay_input(host, &Input::Mouse(mouse));
-        }
-        if !self.body().contains(at) {
-            return self.status_mouse(host, mouse);
-        }
-        if host.panel().is_some() && Panel::area(self.body()).contains(at) {
-            return self.panel_mouse(host, mouse);
-        }
+        let Some(drag) = self.gesture.drag.take() else { return false };
+        self.gesture.drag = Some(drag).filter(|_| mouse.action == MouseAction::Move);
+        self.drag(host, drag, mouse);
+        true
+    }
+
+    pub(super) fn mouse_over_panes(&mut self, host: &mut Host, mouse: Mouse) {
+        let at = Position::new(mouse.x, mouse.y);
         if let Some(&(pane, area, _)) = self.drawn_panes.iter().find(|(_, area, _)| area.contains(at)) {
             return self.pane_mouse(host, pane, area, mouse);
         }
-        let dividers = self
-            .workspace
-            .and_then(|id| host.workspace(id))
-            .map(|workspace| workspace.arrangement().1)
-            .unwrap_or_default();
-        self.gesture.drag =
-            dividers.into_iter().find(|divider| mouse.is_click() && rect(divider.line).contains(at)).map(Drag::Divider);
+        let Some(tab) = self.tab(host).filter(|_| mouse.is_click()) else { return };
+        let under = tab.visible_borders().into_iter().enumerate().find(|(_, border)| rect(border.line).contains(at));
+        self.gesture.drag = under.map(|(index, border)| Drag::Border(tab.focus(), index, border.axis));
     }
 
-    fn status_mouse(&mut self, host: &mut Host, mouse: Mouse) {
-        let target = self
-            .status_targets
-            .iter()
-            .rev()
-            .find(|(area, _)| mouse.is_click() && area.contains((mouse.x, mouse.y).into()));
+    pub(crate) fn offer_to_status_row(&mut self, host: &mut Host, input: &Input) -> Offer {
+        let &Input::Mouse(mouse) = input else { return Offer::Passed };
+        let at = Position::new(mouse.x, mouse.y);
+        if self.body().contains(at) {
+            return Offer::Passed;
+        }
+        let target = self.status_targets.iter().rev().find(|(area, _)| mouse.is_click() && area.contains(at));
+        let shown = self.tab(host).map(|tab| host.mux().tab_number(tab));
         match (target.map(|(_, target)| *target), mouse.wheel()) {
-            (_, Some(step)) => host.run(Command::CycleTab(step)),
-            (Some(StatusTarget::Tab(index)), _)
-                if self.count_click(mouse, host.now()) == 2 && index == self.active_tab(host) =>
-            {
+            (_, Some(step)) => self.act_by_name(host, if step < 0 { "previous-tab" } else { "next-tab" }),
+            (Some(StatusTarget::Tab(number)), _) if self.count_click(mouse, host.now()) == 2 && Some(number) == shown => {
                 self.act_by_name(host, "rename-tab");
             }
-            (Some(StatusTarget::Tab(index)), _) => host.run(Command::SelectTab(index)),
+            (Some(StatusTarget::Tab(number)), _) => self.invoke(host, Invocation::of("tab/select", json!({"number": number}))),
             (Some(StatusTarget::Action(name)), _) => self.act_by_name(host, name),
             (None, _) if mouse.action == MouseAction::Press && !mouse.is_click() => self.act_by_name(host, "palette"),
             (None, _) => {}
         }
-    }
-
-    fn active_tab(&self, host: &Host) -> usize {
-        self.workspace.and_then(|id| host.workspace(id)).map_or(0, |workspace| host.tab_number(workspace.tab()))
+        Offer::Taken
     }
 
     fn count_click(&mut self, mouse: Mouse, now: Time) -> u8 {
@@ -119,10 +125,9 @@ impl Ui {
         let had_focus = self.focused_pane(host) == Some(pane);
         if pressed {
             self.typing.note(host.now());
-            self.panel.focused = false;
-            host.focus(pane);
+            self.focus(host, pane);
         }
-        let Some(terminal) = host.pane(pane).map(|pane| &pane.terminal) else { return };
+        let Some(terminal) = terminal_of(host, pane) else { return };
         let (modes, scrolled, from) = (*terminal.modes(), self.copy_modes.contains_key(&pane), within(area, mouse));
         let link = mouse
             .is_click()
@@ -160,26 +165,34 @@ impl Ui {
     }
 
     fn follow_link(&mut self, host: &mut Host, link: &str) {
-        self.typing = postern_trust::Typing::default();
-        host.follow_link(link);
+        self.typing = postern_trust::TypingSpell::default();
+        host.follow_link(self.view, link);
+    }
+
+    pub(crate) fn focus(&mut self, host: &mut Host, pane: PaneId) {
+        self.invoke(host, Invocation::of("pane/focus", json!({"paneId": pane})));
     }
 
     fn drag(&mut self, host: &mut Host, drag: Drag, mouse: Mouse) {
         let released = mouse.action == MouseAction::Release;
         match drag {
-            Drag::Divider(divider) => host.run(Command::Drag(divider, if divider.across { mouse.x } else { mouse.y })),
+            Drag::Border(pane, border, axis) => {
+                let to = if axis == Axis::Across { mouse.x } else { mouse.y };
+                self.invoke(host, Invocation::of("tab/moveBorder", json!({"paneId": pane, "border": border, "to": to})));
+            }
             Drag::Program(pane, area) => forward(host, pane, area, mouse),
             Drag::Text { pane, selecting: true, .. } if released => self.finish_selection(host, pane),
-            Drag::Text { pane, from, .. } if released => match (self.copy_modes.get_mut(&pane), host.pane(pane)) {
-                (Some(copy), _) => copy.click(from),
-                (None, _) if !self.gesture.follows_link => {}
-                (None, pane) => pane
-                    .and_then(|pane| link_at(&pane.terminal, from))
-                    .into_iter()
-                    .for_each(|link| self.follow_link(host, &link)),
-            },
+            Drag::Text { pane, from, .. } if released => {
+                if let Some(copy) = self.copy_modes.get_mut(&pane) {
+                    copy.click(from);
+                } else if self.gesture.follows_link
+                    && let Some(link) = terminal_of(host, pane).and_then(|terminal| link_at(terminal, from))
+                {
+                    self.follow_link(host, &link);
+                }
+            }
             Drag::Text { pane, area, from, selecting } => {
-                let Some(terminal) = host.pane(pane).map(|pane| &pane.terminal) else { return };
+                let Some(terminal) = terminal_of(host, pane) else { return };
                 let copy = self.copy_modes.entry(pane).or_insert_with(|| CopyMode::new(terminal, true));
                 if !selecting {
                     copy.select_at(from, Unit::Cell);

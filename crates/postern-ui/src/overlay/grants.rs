@@ -6,11 +6,12 @@ use crate::card::{capability, card};
 use crate::dialog::program_name;
 use crate::text::{Lines, labelled, paragraph};
 use crate::theme::{BOLD, PLAIN, Theme};
-use postern_core::{Host, Plugin, PluginKey};
+use postern_core::{Host, Invocation, Plugin, PluginKey};
 use postern_plugin::registry::PluginChange;
 use postern_plugin::tree::Tone;
-use postern_trust::{Allowance, Caps, GrantChange, GrantKey, SavedGrant, cut};
+use postern_trust::{Allowance, Caps, GrantChange, GrantKey, Permission, Permissions, SavedGrant, cut};
 use ratatui::text::Line;
+use serde_json::json;
 use std::collections::BTreeSet;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,20 +25,16 @@ pub(super) enum Subject {
 pub(super) type Button = (char, &'static str, Deed);
 
 fn plugin<'a>(host: &'a Host, id: &str) -> Option<&'a Plugin> {
-    host.plugins().find(|plugin| plugin.installed.id == id)
+    host.plugins().get(id).ok()
 }
 
 /// Each allowance under a key, after the words for how long it lasts.
 fn allowances<'a>(host: &'a Host, key: &GrantKey) -> Vec<(String, &'a Allowance)> {
-    let saved = if let Some(SavedGrant::Always(all)) = host.broker().saved().grants.get(key) { &all[..] } else { &[] };
-    let live = host.broker().live().iter().filter(|grant| grant.key() == *key).map(|grant| {
-        let mut tabs = host
-            .workspaces()
-            .iter()
-            .flat_map(|workspace| workspace.tabs.iter().map(move |tab| (workspace, host.tab_number(tab), tab)));
-        let tab = tabs
-            .find(|(.., tab)| Some(tab.id) == grant.tab)
-            .map(|(workspace, index, _)| format!(" in tab {index} of {}", workspace.name));
+    let saved = if let Some(SavedGrant::Always(all)) = host.consent().broker().saved().grants.get(key) { &all[..] } else { &[] };
+    let live = host.consent().broker().live().iter().filter(|grant| grant.key() == *key).map(|grant| {
+        let mux = host.mux();
+        let tab = grant.tab.and_then(|tab| mux.tab(tab).ok());
+        let tab = tab.and_then(|tab| Some(format!(" in tab {} of {}", mux.tab_number(tab), mux.workspace(tab.workspace()).ok()?.name())));
         (format!("Live{}, {}", tab.unwrap_or_default(), grant.origin), &grant.allowance)
     });
     saved.iter().map(|allowance| ("Saved".into(), allowance)).chain(live).collect()
@@ -45,9 +42,9 @@ fn allowances<'a>(host: &'a Host, key: &GrantKey) -> Vec<(String, &'a Allowance)
 
 impl Subject {
     pub fn all(host: &Host) -> Vec<Self> {
-        let live = host.broker().live().iter().map(postern_trust::LiveGrant::key);
-        let keys: BTreeSet<GrantKey> = host.broker().saved().grants.keys().cloned().chain(live).collect();
-        let plugins = host.plugins().map(|plugin| Self::Plugin(plugin.installed.id.clone()));
+        let live = host.consent().broker().live().iter().map(postern_trust::LiveGrant::key);
+        let keys: BTreeSet<GrantKey> = host.consent().broker().saved().grants.keys().cloned().chain(live).collect();
+        let plugins = host.plugins().installed().map(|plugin| Self::Plugin(plugin.installed().id.clone()));
         plugins.chain(keys.into_iter().map(Self::Grant)).chain([Self::Everything]).collect()
     }
 
@@ -55,10 +52,10 @@ impl Subject {
     pub fn summary(&self, host: &Host) -> (String, String) {
         match self {
             Self::Plugin(id) => plugin(host, id).map_or_else(Default::default, |plugin| {
-                (plugin.installed.name().into(), plugin.state().split(':').next().unwrap_or_default().into())
+                (plugin.installed().name().into(), plugin.state().split(':').next().unwrap_or_default().into())
             }),
             Self::Grant(key) => {
-                let state = match host.broker().saved().grants.get(key) {
+                let state = match host.consent().broker().saved().grants.get(key) {
                     Some(SavedGrant::Never) => "never",
                     Some(SavedGrant::Always(_)) => "always",
                     None => "this tab",
@@ -90,21 +87,21 @@ impl Subject {
                 let Some(plugin) = plugin(host, id) else { return lines };
                 let (state, problem) = (plugin.state(), host.settings().sandbox_problem.as_deref());
                 let tone =
-                    if state.contains(':') || plugin.installed.needs_consent() { Tone::Error } else { Tone::Info };
+                    if state.contains(':') || plugin.installed().needs_consent() { Tone::Error } else { Tone::Info };
                 lines.extend(paragraph(&format!("Status: {}", cut(&state, 500)), theme.tone(tone).bold(), width));
                 lines.push(Line::default());
                 lines.extend(
                     plugin
-                        .installed
+                        .installed()
                         .manifest
                         .iter()
-                        .flat_map(|manifest| card(manifest, plugin.installed.consent.as_ref(), problem, theme, width)),
+                        .flat_map(|manifest| card(manifest, plugin.installed().consent.as_ref(), problem, theme, width)),
                 );
             }
             Self::Grant(key) => {
                 lines.extend(paragraph(key.name(), BOLD, width));
                 lines.extend(paragraph(&format!("Grant key: {key}"), theme.muted(), width));
-                if host.broker().saved().grants.get(key) == Some(&SavedGrant::Never) {
+                if host.consent().broker().saved().grants.get(key) == Some(&SavedGrant::Never) {
                     lines.extend(paragraph("\nNever: every request under this name is refused.", PLAIN, width));
                 }
                 for (lasts, allowance) in allowances(host, key) {
@@ -118,7 +115,7 @@ impl Subject {
                     for key in &allowance.host_keys {
                         lines.extend(paragraph(&format!("Host key {key}"), theme.muted(), width));
                     }
-                    lines.extend(allowance.caps.iter().flat_map(|one| capability(one, one.meaning(), theme, width)));
+                    lines.extend(allowance.caps.iter().flat_map(|one| capability(one.capability, &one.meaning(), theme, width)));
                 }
             }
             Self::Everything => return lines,
@@ -150,16 +147,17 @@ impl Subject {
         match self {
             Self::Plugin(id) => plugin(host, id).map(plugin_buttons).unwrap_or_default(),
             Self::Grant(key) => {
-                let change =
-                    |change: GrantChange| move |_: &mut Ui, host: &mut Host| host.change_grants(change, |_, _| {});
-                let held =
-                    allowances(host, key).iter().fold(Caps::NONE, |caps, (_, allowance)| caps.with(allowance.caps));
-                let entry = |one: postern_trust::Capability| {
-                    Entry::new(one.meaning(), one.name(), change(GrantChange::Revoke(key.clone(), Some(one.into()))))
+                let change = |change: GrantChange| {
+                    move |ui: &mut Ui, host: &mut Host| ui.invoke(host, Invocation::of("grants/change", json!({"change": change})))
+                };
+                let held = allowances(host, key).iter().fold(Permissions::default(), |all, (_, allowance)| all.with(&allowance.caps));
+                let entry = |one: Permission| {
+                    let revoke = GrantChange::Revoke(key.clone(), Some([one.clone()].into_iter().collect()));
+                    Entry::new(one.meaning(), one.capability.name(), change(revoke))
                 };
                 let mut buttons = Vec::from_iter(permissions_button(held.iter().map(entry).collect()));
                 buttons.push(('f', "Forget", Box::new(change(GrantChange::Revoke(key.clone(), None)))));
-                if held != Caps::NONE {
+                if !held.is_empty() {
                     buttons.push(('n', "Never", Box::new(change(GrantChange::Never(key.clone())))));
                 }
                 buttons
@@ -178,27 +176,29 @@ fn permissions_button(entries: Vec<Entry>) -> Option<Button> {
 }
 
 fn plugin_buttons(plugin: &Plugin) -> Vec<Button> {
-    let change = |change: PluginChange| move |_: &mut Ui, host: &mut Host| host.change_plugin(change, |_, _| {});
-    let (id, mut buttons) = (|| plugin.installed.id.clone(), Vec::<Button>::new());
+    let change = |change: PluginChange| {
+        move |ui: &mut Ui, host: &mut Host| ui.invoke(host, Invocation::of("plugin/change", json!({"change": change})))
+    };
+    let (id, mut buttons) = (|| plugin.installed().id.clone(), Vec::<Button>::new());
     let with_id = |deed: fn(&mut Ui, &mut Host, String)| -> Deed {
         let id = id();
         Box::new(move |ui, host| deed(ui, host, id))
     };
-    if plugin.installed.needs_consent() {
+    if plugin.installed().needs_consent() {
         buttons.push(('i', "Review and accept", with_id(|ui, host, id| ui.review(host, &id))));
     }
     if let (Ok(manifest), Some(consent), false) =
-        (&plugin.installed.manifest, &plugin.installed.consent, plugin.installed.needs_consent())
+        (&plugin.installed().manifest, &plugin.installed().consent, plugin.installed().needs_consent())
     {
         let (key, label) = if consent.enabled { ('d', "Disable") } else { ('e', "Enable") };
         buttons.push((key, label, Box::new(change(PluginChange::Enable { id: id(), enabled: !consent.enabled }))));
         if consent.enabled {
-            buttons.push(('r', "Restart", with_id(|_, host, id| drop(host.restart_plugin(&id)))));
+            buttons.push(('r', "Restart", with_id(|ui, host, id| ui.invoke(host, Invocation::of("plugin/restart", json!({"plugin": id}))))));
         }
         if consent.enabled && manifest.contributes.panel.is_some() {
             let open = |ui: &mut Ui, host: &mut Host, id| {
                 ui.overlays.clear();
-                ui.open_panel(host, &PluginKey::Installed(id));
+                ui.enter_panel(host, &PluginKey::Installed(id));
             };
             buttons.push(('o', "Open", with_id(open)));
         }
@@ -222,7 +222,7 @@ fn plugin_buttons(plugin: &Plugin) -> Vec<Button> {
 
 impl Ui {
     fn review(&mut self, host: &mut Host, id: &str) {
-        self.typing = postern_trust::Typing::default();
-        host.offer_card(id, true);
+        self.typing = postern_trust::TypingSpell::default();
+        host.offer_card(id);
     }
 }

@@ -3,6 +3,7 @@
 mod grants;
 mod lists;
 mod page;
+mod palette;
 mod picker;
 mod prompt;
 
@@ -11,11 +12,12 @@ pub(crate) use picker::{Entry, Picker};
 pub(crate) use prompt::Prompt;
 
 use crate::Ui;
+use crate::layers::Offer;
 use crate::text::centred;
 use crate::theme::filled;
 use page::PluginsPage;
 use postern_core::Host;
-use postern_vt::input::{Code, Input, MouseAction};
+use postern_vt::input::{Chord, Code, Input, MouseAction};
 use ratatui::buffer::Buffer;
 
 pub(crate) enum Overlay {
@@ -42,7 +44,26 @@ impl Overlay {
 }
 
 impl Ui {
-    pub(crate) fn overlay_input(&mut self, host: &mut Host, input: &Input) {
+    pub(crate) fn offer_to_overlays(&mut self, host: &mut Host, input: &Input) -> Offer {
+        let Some(top) = self.overlays.last() else { return Offer::Passed };
+        self.stale |= !matches!(input, Input::Mouse(mouse) if mouse.action == MouseAction::Move);
+        let gives_way = match (top, input) {
+            (Overlay::PaneNumbers, Input::Key(key)) => !matches!(key.chord().0, Code::Char('0'..='9') | Code::Escape),
+            (Overlay::Picker(_) | Overlay::Plugins(_), Input::Key(key)) => Chord::from(key) == self.config.prefix,
+            _ => false,
+        };
+        if gives_way {
+            self.overlays.clear();
+            return Offer::Passed;
+        }
+        self.overlay_input(host, input);
+        if matches!(input, Input::Key(_)) {
+            if self.overlays.is_empty() { host.note_user_paused() } else { host.note_user_busy() }
+        }
+        Offer::Taken
+    }
+
+    fn overlay_input(&mut self, host: &mut Host, input: &Input) {
         let outcome = match (self.overlays.last_mut(), input) {
             (Some(Overlay::Picker(picker)), _) => picker.input(input),
             (Some(Overlay::Prompt(prompt)), _) => prompt.input(input),
@@ -50,11 +71,10 @@ impl Ui {
             (_, Input::Mouse(mouse)) if mouse.action != MouseAction::Press => Outcome::Stay,
             (_, Input::Key(key)) => {
                 let digit = if let (Code::Char(digit), _) = key.chord() { digit.to_digit(10) } else { None };
-                digit
-                    .and_then(|digit| self.drawn_panes.get(digit as usize))
-                    .into_iter()
-                    .for_each(|(pane, ..)| host.focus(*pane));
-                Outcome::Close
+                match digit.and_then(|digit| self.drawn_panes.get(digit as usize)) {
+                    Some(&(pane, ..)) => Outcome::CloseAnd(Box::new(move |ui, host| ui.focus(host, pane))),
+                    None => Outcome::Close,
+                }
             }
             _ => Outcome::Close,
         };

@@ -66,7 +66,7 @@ pub(crate) struct PluginsPage {
 
 impl Ui {
     /// On the page a letter changes grants, so it does not open under the hands of someone who is typing.
-    pub fn follow_link_to_page(&mut self, host: &mut Host, id: Option<String>) {
+    pub(crate) fn follow_link_to_page(&mut self, host: &mut Host, id: Option<String>) {
         match self.typing.until(host.now()) {
             None => self.show_plugins(id),
             Some(_) => {
@@ -220,7 +220,7 @@ impl PluginsPage {
         let lines = match (view, subject) {
             (View::Logs, Subject::Plugin(id)) => {
                 let log =
-                    host.plugins().filter(|plugin| plugin.installed.id == *id).flat_map(|plugin| plugin.log.lines());
+                    host.plugins().get(id).into_iter().flat_map(|plugin| plugin.log().lines());
                 log.flat_map(|line| {
                     paragraph(line, if line.starts_with(' ') { PLAIN } else { theme.tone(Tone::Info) }, width)
                 })

@@ -8,7 +8,7 @@ use crate::text::{centred, draw_footer, fit, framed, pad, scrolled_to};
 use crate::theme::{BOLD, PLAIN, Theme, filled};
 use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Matcher, Utf32Str};
-use postern_core::Host;
+use postern_core::{Action, Host};
 use postern_vt::input::{Code, Input, Mods};
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -23,7 +23,18 @@ pub(crate) struct Entry {
     /// Matched, and not shown.
     other_names: Vec<&'static str>,
     deed: Option<Deed>,
+    /// What the query becomes if it is chosen.
+    completion: Option<String>,
 }
+
+/// Entries that come of the query itself, and stand before or after those that match it.
+#[derive(Default)]
+pub(crate) struct Suggestions {
+    pub before: Vec<Entry>,
+    pub after: Vec<Entry>,
+}
+
+type Suggest = Box<dyn Fn(&str) -> Suggestions>;
 
 impl Entry {
     pub fn new(
@@ -31,18 +42,32 @@ impl Entry {
         note: impl Into<String>,
         deed: impl FnOnce(&mut Ui, &mut Host) + 'static,
     ) -> Self {
-        Self { text: text.into(), note: note.into(), other_names: Vec::new(), deed: Some(Box::new(deed)) }
+        Self { note: note.into(), deed: Some(Box::new(deed)), ..Self::remark(text.into()) }
     }
 
-    pub fn also_called(self, other_names: Vec<&'static str>) -> Self {
-        Self { other_names, ..self }
+    /// It is found by its name, and by tmux's names for it, too.
+    pub fn for_action(text: impl Into<String>, note: impl Into<String>, action: &'static Action) -> Self {
+        let other_names = [&[action.name], action.in_tmux].concat();
+        Self { other_names, ..Self::new(text, note, move |ui, host| ui.act(host, action)) }
+    }
+
+    pub fn completion(text: &str, note: String, query: String) -> Self {
+        Self { note, completion: Some(query), ..Self::remark(text.into()) }
+    }
+
+    /// Choosing it does nothing.
+    pub fn remark(text: String) -> Self {
+        Self { text, note: String::new(), other_names: Vec::new(), deed: None, completion: None }
     }
 }
 
 pub(crate) struct Picker {
     title: String,
     footer: String,
+    /// Its own, and then the suggestions.
     entries: Vec<Entry>,
+    own_count: usize,
+    suggest: Option<Suggest>,
     query: Editor,
     /// Places in `entries`, best first.
     matches: Vec<usize>,
@@ -57,7 +82,9 @@ impl Picker {
         Self {
             title: title.into(),
             footer,
+            own_count: entries.len(),
             entries,
+            suggest: None,
             query: Editor::default(),
             matches,
             selected: 0,
@@ -74,6 +101,22 @@ impl Picker {
         Self { footer, ..self }
     }
 
+    pub fn suggesting(self, suggest: impl Fn(&str) -> Suggestions + 'static) -> Self {
+        Self { suggest: Some(Box::new(suggest)), ..self }
+    }
+
+    /// The selected one, or else the first.
+    fn completion(&self) -> Option<String> {
+        let candidates = self.matches.get(self.selected).into_iter().chain(&self.matches);
+        candidates.into_iter().find_map(|index| self.entries[*index].completion.clone())
+    }
+
+    fn complete(&mut self, query: &str) -> Outcome {
+        self.query = Editor::new(query);
+        self.filter();
+        Outcome::Stay
+    }
+
     pub fn input(&mut self, input: &Input) -> Outcome {
         let (before, page) = (self.query.text(), self.list_area.height as isize);
         let mut step = 0;
@@ -82,12 +125,13 @@ impl Picker {
                 (Code::Escape, _) | (Code::Char('c' | 'g'), Mods::CTRL) => return Outcome::Close,
                 (Code::Enter, _) => return self.choose(self.selected),
                 (Code::Up, _) | (Code::Char('p'), Mods::CTRL) | (Code::Tab, Mods::SHIFT) => step = -1,
+                (Code::Tab, _) if self.completion().is_some() => return self.complete(&self.completion().unwrap_or_default()),
                 (Code::Down | Code::Tab, _) | (Code::Char('n'), Mods::CTRL) => step = 1,
                 (Code::PageUp, _) => step = -page,
                 (Code::PageDown, _) => step = page,
                 _ => self.query.key(key),
             },
-            Input::Paste(text) => self.query.insert(postern_trust::cut(text, 200), false),
+            Input::Paste(text) => self.query.insert(postern_trust::cut(text, 4000), false),
             Input::Mouse(mouse) if mouse.is_click() && self.list_area.contains((mouse.x, mouse.y).into()) => {
                 return self.choose(self.top + usize::from(mouse.y - self.list_area.y));
             }
@@ -103,10 +147,11 @@ impl Picker {
     }
 
     fn choose(&mut self, position: usize) -> Outcome {
-        self.matches
-            .get(position)
-            .and_then(|index| self.entries[*index].deed.take())
-            .map_or(Outcome::Stay, Outcome::CloseAnd)
+        let Some(entry) = self.matches.get(position).map(|index| &mut self.entries[*index]) else { return Outcome::Stay };
+        match entry.completion.clone() {
+            Some(query) => self.complete(&query),
+            None => entry.deed.take().map_or(Outcome::Stay, Outcome::CloseAnd),
+        }
     }
 
     fn filter(&mut self) {
@@ -119,13 +164,19 @@ impl Picker {
             let best = names.filter_map(|name| pattern.score(Utf32Str::new(name, &mut scratch), &mut matcher)).max()?;
             Some((query.is_empty() || !entry.other_names.contains(&&*query), std::cmp::Reverse(best), index))
         };
+        self.entries.truncate(self.own_count);
         let mut scored: Vec<_> = self.entries.iter().enumerate().filter_map(score).collect();
         scored.sort_unstable();
-        (self.matches, self.selected) = (scored.into_iter().map(|(.., index)| index).collect(), 0);
+        let Suggestions { before, after } = self.suggest.as_ref().map(|suggest| suggest(&query)).unwrap_or_default();
+        let middle = self.own_count + before.len();
+        self.entries.extend(before.into_iter().chain(after));
+        let matching = scored.into_iter().map(|(.., index)| index);
+        self.matches = (self.own_count..middle).chain(matching).chain(middle..self.entries.len()).collect();
+        self.selected = 0;
     }
 
     pub fn draw(&mut self, screen: Rect, frame: &mut Frame, theme: &Theme) {
-        let area = centred(screen, WIDTH, self.entries.len().clamp(1, HEIGHT) + 4);
+        let area = centred(screen, WIDTH, self.own_count.clamp(1, HEIGHT) + 4);
         let (mut buffer, inside) = framed(area, Span::styled(format!(" {} ", fit(&self.title, 60)), BOLD), theme.muted);
         let width = usize::from(inside.width);
         if inside.height > 2 && width > 4 {
@@ -144,7 +195,7 @@ impl Picker {
             {
                 let (entry, chosen) = (&self.entries[*index], position == self.selected);
                 let note = Span::styled(
-                    fit(&entry.note, width / 2) + " ",
+                    fit(&entry.note, if entry.completion.is_some() { width.saturating_sub(entry.text.len() + 3).max(width / 2) } else { width / 2 }) + " ",
                     if chosen { filled(theme.accent).not_bold() } else { theme.muted() },
                 );
                 let text = format!(
@@ -157,11 +208,7 @@ impl Picker {
                 buffer.set_line(inside.x - 1, y, &line, inside.width + 2);
             }
             if self.matches.is_empty() {
-                let text = match (self.entries.is_empty(), self.query.text().contains(" -")) {
-                    (true, _) => "Nothing yet.",
-                    (_, true) => "Nothing matches. This is a list to search, and takes no arguments.",
-                    _ => "Nothing matches. Esc closes this.",
-                };
+                let text = if self.entries.is_empty() { "Nothing yet." } else { "Nothing matches. Esc closes this." };
                 buffer.set_string(inside.x, self.list_area.y, fit(text, width), theme.muted());
             }
             let hidden = self.matches.len().saturating_sub(self.top + usize::from(self.list_area.height));

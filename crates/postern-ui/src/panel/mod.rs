@@ -2,21 +2,20 @@
 
 mod block;
 mod controls;
+mod input;
 mod layout;
 
-use crate::Ui;
 use crate::config::Config;
 use crate::editor::Editor;
 use crate::output::Frame;
-use crate::overlay::{Entry, Overlay, Picker};
 use crate::text::{draw_footer, draw_lines, fit, framed, paragraph, scrolled_to};
 use crate::theme::{BOLD, Theme, filled};
 use block::{Block, Control, Hit};
 use layout::Layout;
 use postern_core::{CallerId, Host, PanelView, UiEvent};
+use postern_mux::ViewId;
 use postern_plugin::tree::{self, Node};
 use postern_trust::Time;
-use postern_vt::input::{Code, Key, Mods, Mouse};
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 use std::collections::HashMap;
@@ -35,8 +34,8 @@ struct Field {
     given: String,
 }
 
-#[derive(Default)]
 pub(crate) struct Panel {
+    view: ViewId,
     pub focused: bool,
     caller: Option<CallerId>,
     tree: Option<Rc<Node>>,
@@ -52,6 +51,22 @@ pub(crate) struct Panel {
 }
 
 impl Panel {
+    pub fn new(view: ViewId) -> Self {
+        Self {
+            view,
+            focused: false,
+            caller: None,
+            tree: None,
+            fields: HashMap::new(),
+            changed: None,
+            laid_out: None,
+            focus: (String::new(), 0),
+            top: 0,
+            reveal_focus: false,
+            inside: Rect::ZERO,
+        }
+    }
+
     pub fn area(body: Rect) -> Rect {
         let width = (body.width * 2 / 5).clamp(36, 64).min(body.width / 2);
         Rect { x: body.width - width, width, ..body }
@@ -67,10 +82,14 @@ impl Panel {
     }
 
     pub fn sync(&mut self, host: &mut Host) {
-        let Some(view) = host.panel() else { return (self.focused, self.changed) = (false, None) };
+        let Some(view) = host.screens().panel(self.view).and_then(|caller| host.plugins().panel(caller)) else {
+            self.focused = false;
+            self.changed = None;
+            return;
+        };
         // Another plugin's panel does not inherit the keyboard.
         if self.caller != Some(view.caller) {
-            *self = Self { caller: Some(view.caller), ..Self::default() };
+            *self = Self { caller: Some(view.caller), ..Self::new(self.view) };
         }
         if let Some(tree) =
             view.tree.filter(|tree| !self.tree.as_ref().is_some_and(|old| Rc::ptr_eq(old, tree))).cloned()
@@ -109,7 +128,7 @@ impl Panel {
 
     fn report_text(&self, host: &mut Host, id: &str, event: &'static str) {
         let value = self.fields.get(id).map(|field| field.editor.text()).unwrap_or_default();
-        host.panel_event(UiEvent { element: id.into(), event, value: value.into(), ..UiEvent::default() });
+        host.panel_event(self.view, UiEvent { element: id.into(), event, value: value.into(), ..UiEvent::default() });
     }
 
     fn hits(&self) -> &[Hit] {
@@ -222,128 +241,3 @@ impl Panel {
     }
 }
 
-impl Ui {
-    pub(crate) fn panel_key(&mut self, host: &mut Host, key: &Key) {
-        self.stale = true;
-        let (panel, now) = (&mut self.panel, host.now());
-        let (at, count, page) = (panel.focus.1, panel.hits().len().max(1), usize::from(panel.inside.height));
-        let line = panel.focused_hit().map_or(0, |hit| hit.line);
-        let moved = match (key.chord(), panel.focused_input()) {
-            ((Code::Escape, _), _) => return panel.focused = false,
-            ((code @ (Code::PageUp | Code::PageDown), _), _) => {
-                panel.top = if code == Code::PageUp { panel.top.saturating_sub(page) } else { panel.top + page };
-                let Some(index) = panel.on_page().next() else { return };
-                Some(index)
-            }
-            ((code @ (Code::Home | Code::End | Code::Char('g' | 'G')), _), None) => {
-                let to_end = matches!(code, Code::End | Code::Char('G'));
-                let lines = panel.laid_out.as_ref().map_or(0, |(.., block)| block.lines.len());
-                panel.top = if to_end { lines.saturating_sub(page) } else { 0 };
-                let Some(index) = (if to_end { panel.on_page().last() } else { panel.on_page().next() }) else {
-                    return;
-                };
-                Some(index)
-            }
-            ((Code::Tab, Mods::SHIFT), _) | ((Code::Left, _), None) => Some((at + count - 1) % count),
-            ((Code::Tab, _), _) | ((Code::Right, _), None) => Some((at + 1) % count),
-            ((Code::Down, _), _) | ((Code::Char('j'), _), None) => {
-                panel.hits().iter().skip(at).position(|hit| hit.line > line).map(|more| at + more)
-            }
-            ((Code::Up, _), _) | ((Code::Char('k'), _), None) => {
-                let above = panel.hits()[..at.min(panel.hits().len())]
-                    .iter()
-                    .rev()
-                    .find(|hit| hit.line < line)
-                    .map(|hit| hit.line);
-                panel.hits().iter().position(|hit| Some(hit.line) == above)
-            }
-            ((Code::Enter, Mods::NONE), Some(input)) if input.rows > 1 => {
-                return panel.edit(&input.id, now, |editor| editor.insert("\n", true));
-            }
-            ((Code::Enter, _), Some(input)) => {
-                panel.report_change(host);
-                return panel.report_text(host, &input.id, "submit");
-            }
-            ((Code::Char(' '), Mods::CTRL), Some(input)) => return self.complete(host, input),
-            (_, Some(input)) => return panel.edit(&input.id, now, |editor| editor.key(key)),
-            ((Code::Enter | Code::Char(' '), _), None) => return self.activate(host),
-            _ => return,
-        };
-        panel.report_change(host);
-        match moved {
-            Some(index) => panel.move_focus(index),
-            // Past the last control, the keys scroll the text.
-            None if matches!(key.chord().0, Code::Up | Code::Char('k')) => panel.top = panel.top.saturating_sub(1),
-            None => panel.top += 1,
-        }
-    }
-
-    pub(crate) fn panel_mouse(&mut self, host: &mut Host, mouse: Mouse) {
-        let (area, panel) = (Panel::area(self.body()), &mut self.panel);
-        panel.top = panel.top.saturating_add_signed(3 * mouse.wheel().unwrap_or(0));
-        if !mouse.is_click() {
-            return;
-        }
-        panel.report_change(host);
-        if mouse.y == area.y && mouse.x + 4 >= area.right() {
-            return host.close_panel();
-        }
-        panel.focused = true;
-        let (x, line) = (
-            usize::from(mouse.x.wrapping_sub(panel.inside.x)),
-            panel.top + usize::from(mouse.y.wrapping_sub(panel.inside.y)),
-        );
-        let under =
-            |hit: &Hit| (hit.x..hit.x + hit.width).contains(&x) && (hit.line..hit.line + hit.height).contains(&line);
-        if let Some(index) =
-            panel.hits().iter().rposition(under).filter(|_| panel.inside.contains((mouse.x, mouse.y).into()))
-        {
-            panel.move_focus(index);
-            self.activate(host);
-        }
-    }
-
-    fn activate(&mut self, host: &mut Host) {
-        match self.panel.focused_hit().map(|hit| hit.control.clone()) {
-            Some(Control::Event(event)) => host.panel_event(event),
-            Some(Control::Menu(event, options)) => {
-                self.menu(host, options.to_vec(), move |_, host, value| {
-                    host.panel_event(UiEvent { value: value.into(), ..event })
-                });
-            }
-            Some(Control::Input(_)) | None => {}
-        }
-    }
-
-    fn complete(&mut self, host: &Host, input: tree::Input) {
-        let before = self.panel.fields.get(&input.id).map_or("", |field| field.editor.before_cursor());
-        let word = before.rsplit(char::is_whitespace).next().unwrap_or_default();
-        let options = input.completions.into_iter().filter(|option| option.label.starts_with(word)).collect();
-        self.menu(host, options, move |ui, host, text| {
-            ui.panel.edit(&input.id, host.now(), |editor| {
-                editor.delete_word();
-                editor.insert(&text, input.rows > 1);
-            });
-        });
-    }
-
-    /// The choice goes only to the plugin whose menu it was.
-    fn menu(
-        &mut self,
-        host: &Host,
-        options: Vec<tree::Choice>,
-        chosen: impl FnOnce(&mut Ui, &mut Host, String) + Clone + 'static,
-    ) {
-        let Some(PanelView { caller, owner, .. }) = host.panel().filter(|_| !options.is_empty()) else { return };
-        let entry = |tree::Choice { value, label }| {
-            let chosen = chosen.clone();
-            Entry::new(label, "", move |ui, host| {
-                if host.panel().is_some_and(|panel| panel.caller == caller) {
-                    chosen(ui, host, value);
-                }
-            })
-        };
-        self.overlays
-            .push(Overlay::Picker(Picker::new(&format!("Plugin: {owner}"), options.into_iter().map(entry).collect())));
-    }
-}

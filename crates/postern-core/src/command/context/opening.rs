@@ -1,0 +1,157 @@
+//! Starting and ending programs.
+
+use super::{Context, PaneFor, Wanted};
+use crate::callers::Pause;
+use crate::command::{Outcome, Start, Stop};
+use crate::keyboard;
+use crate::launch::{self, AfterStart, Focus, Launch};
+use crate::{FolderFailure, PaneRef};
+use postern_mux::{NewWorkspace, Placement};
+use postern_plugin::rpc::Error;
+use postern_trust::{Capability, PaneId, Principal, Proof, to};
+use std::path::{Path, PathBuf};
+
+/// What is to be opened, and where.
+pub(crate) struct Opening {
+    pub placement: Placement,
+    /// For a placement that makes a tab.
+    pub tab_name: Option<String>,
+    pub start: Start,
+}
+
+impl<'turn> Context<'turn> {
+    /// For starting a program beside a pane, which may be any.
+    pub(crate) fn run_beside(&mut self, named: Option<PaneRef>) -> Result<(Proof<'turn, to::Run>, PaneId), Stop> {
+        let proof = self.allow()?;
+        Ok((proof, self.host.mux().pane(self.pane_named(named)?)?.id()))
+    }
+
+    /// For starting a program in a new tab: of the workspace with that name, made if need be, or else of that pane's.
+    pub(crate) fn run_in_tab(&mut self, workspace: Option<String>, beside: Option<PaneRef>) -> Result<(Proof<'turn, to::Run>, Placement), Stop> {
+        // A script that sets up a workspace goes on to look at it.
+        if workspace.is_some() {
+            self.will_also_want(Capability::WorkspaceRead);
+        }
+        let proof = self.allow()?;
+        if beside.is_some() {
+            self.host.mux().pane(self.pane_named(beside)?)?;
+        }
+        let placement = match workspace.as_deref().map(|name| self.host.mux().workspace_named(name)) {
+            Some(Ok(found)) => Placement::Tab(found.id()),
+            Some(Err(_)) => Placement::Workspace(NewWorkspace { name: workspace, ..NewWorkspace::default() }),
+            None => launch::tab_beside(self.host, self.pane_named(beside).ok()),
+        };
+        Ok((proof, placement))
+    }
+
+    /// Where the caller's new pane starts unless it names a folder. `None` leaves that to the pane's neighbour.
+    pub(super) fn callers_folder(&mut self) -> Result<Option<PathBuf>, Error> {
+        // A command knows its folder by the path that its shell came by, symlinks and all.
+        if let Some(folder) = self.params["postern:folder"].as_str().filter(|folder| folder.starts_with('/') && self.is_on_socket()) {
+            return Ok(Some(folder.into()));
+        }
+        let Some(process) = self.call().surroundings.folder_of else {
+            return Ok(self.principal().own_pane().and_then(|pane| launch::folder_of(self.host, pane)));
+        };
+        let folder = self.host.desk.programs.probe().working_folder(process.pid);
+        folder.map(Some).ok_or(Error::invalid("cwd: the caller's own folder has been deleted, or cannot be seen; name another"))
+    }
+
+    /// The absolute path of a folder that the caller names. `~` is the user's home, and the base is the caller's folder.
+    pub(super) fn folder_named(&mut self, named: &Path) -> Result<PathBuf, Error> {
+        if let Ok(below_home) = named.strip_prefix("~") {
+            return Ok(self.host.settings.home.join(below_home));
+        }
+        if named.is_absolute() {
+            return Ok(named.into());
+        }
+        let base = match self.principal() {
+            _ if self.is_by_hand() => self.call().active_pane.and_then(|pane| launch::folder_of(self.host, pane)),
+            Principal::Plugin(id) => self.host.plugins.get(id).ok().map(|plugin| plugin.installed().dir.clone()),
+            principal if principal.is_local() || self.is_on_socket() => self.callers_folder()?,
+            _ => None,
+        };
+        Ok(base.ok_or(Error::invalid("cwd: expected an absolute path, as the caller has no folder here"))?.join(named))
+    }
+
+    fn launch_of(&self, command: Vec<String>, folder: PathBuf, keep: bool) -> Launch {
+        // A shell is the user's to work in, whatever opened it.
+        let environment_of = if command.is_empty() { None } else { self.call().surroundings.environment_of };
+        Launch { command, folder, environment_of, keep, opened_by: Some(self.principal().clone()), ..Launch::default() }
+    }
+
+    /// The call is answered once the program has started, or has failed to.
+    pub(crate) fn open(&mut self, _: &Proof<'_, to::Run>, opening: Opening) -> Outcome {
+        let Opening { placement, tab_name, start: Start { background, cwd, keep, command } } = opening;
+        let folder = match &cwd {
+            Some(named) => Some(self.folder_named(named)?),
+            None if self.is_by_hand() => self.call().active_pane.and_then(|pane| launch::folder_of(self.host, pane)),
+            None => self.callers_folder()?,
+        };
+        let folder = folder.unwrap_or_else(|| launch::folder_beside(self.host, &placement));
+        let mut launch = self.launch_of(command, folder, keep);
+        if self.is_by_hand() && cwd.is_none() && launch.command.is_empty() {
+            launch.if_folder_fails = FolderFailure::StartAtHome;
+        }
+        let pane = self.host.desk.mux.open(placement, launch.folder.clone(), tab_name.as_deref().unwrap_or_default())?;
+        // The user's own pane has the focus at once, for keys typed ahead.
+        if self.is_by_hand() && !background {
+            self.host.desk.mux.show(self.view(), pane)?;
+        }
+        launch::start(self.host, pane, launch, AfterStart::Open(self.id, if background { Focus::LeftAlone } else { Focus::Wanted }));
+        Err(self.pause(Pause::Work))
+    }
+
+    pub(crate) fn is_callers_own(&self, pane: PaneId) -> bool {
+        self.principal().is_owner() || self.host.desk.programs.opened_by(pane, self.principal()).is_some()
+    }
+
+    /// The rest of the user's line would go to whichever program came next.
+    fn check_not_typing_in(&self, pane: PaneId) -> Result<(), Error> {
+        if !self.is_by_hand() && self.host.mux().active_pane() == Some(pane) && keyboard::user_is_typing(self.host) {
+            return Err(Error::unavailable("the user is typing in that pane; try again in a moment"));
+        }
+        Ok(())
+    }
+
+    /// The user confirms the end of any program that the caller did not start.
+    pub(crate) fn close<P>(&mut self, panes: &[PaneFor<'_, P>], wanted: Wanted) -> Result<(), Stop> {
+        if !panes.iter().all(|pane| self.is_callers_own(pane.id())) {
+            self.confirm(wanted)?;
+        }
+        for pane in panes {
+            self.check_not_typing_in(pane.id())?;
+        }
+        for pane in panes {
+            self.host.desk.mux.close(pane.id())?;
+        }
+        Ok(())
+    }
+
+    /// Ends the pane's program and starts another in its place: by default the same one, where it first started.
+    pub(crate) fn respawn(&mut self, pane: &PaneFor<'_, to::Run>, command: Vec<String>, cwd: Option<PathBuf>) -> Outcome {
+        let id = pane.id();
+        let old = self.host.desk.programs.launch_of(id).ok_or(postern_mux::Error::NoSuchPane)?;
+        let folder = match cwd {
+            Some(named) => self.folder_named(&named)?,
+            None => old.folder,
+        };
+        let command = if command.is_empty() { old.command } else { command };
+        let mut launch = self.launch_of(command, folder, old.keep);
+        // Starting it again makes it no more the caller's than it was.
+        launch.opened_by = old.opened_by;
+        if !self.is_callers_own(id) {
+            let program = if launch.command.is_empty() { "your shell".into() } else { format!("{:?}", launch.command) };
+            self.confirm(Wanted("end a pane's program and start another", format!("pane {}: {program}", id.0)))?;
+        }
+        self.check_not_typing_in(id)?;
+        let stop = self.pause(Pause::Work);
+        let call = self.id;
+        launch::abandon(self.host, id);
+        self.host.release_program(id);
+        self.host.desk.programs.remove(id, &mut self.host.agenda);
+        self.host.desk.mux.restart(id, launch.folder.clone())?;
+        launch::start(self.host, id, launch, AfterStart::Respawn(call));
+        Err(stop)
+    }
+}

@@ -1,0 +1,38 @@
+//! `notify`
+
+use crate::command::{Command, Context, Outcome};
+use super::done_with;
+use crate::fault_point;
+use crate::screens::NOTICE_CHARS;
+use postern_plugin::tree::Tone;
+use postern_trust::{cut, to};
+use serde_json::json;
+use serde::{Deserialize, Serialize};
+
+/// Show a notice, and mark the pane that it comes from
+///
+/// It has up to 300 characters. A program's notices are shown at most once in 700 ms.
+#[derive(clap::Args, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Notify {
+    #[arg(value_name = "TEXT", allow_hyphen_values = true)]
+    message: String,
+    /// How it looks
+    #[arg(long, value_parser = ["info", "success", "warning", "error"])]
+    kind: Option<String>,
+}
+
+impl Command for Notify {
+    const RESULT: &str = "{truncated?, note?}";
+
+    fn run(self, context: &mut Context<'_>) -> Outcome {
+        let proof = context.allow::<to::Notify>()?;
+        fault_point("handler", self.message.as_bytes());
+        let tone = Tone::deserialize(json!(self.kind)).unwrap_or(Tone::Info);
+        // The plugin protocol has a notice that is dropped answered as usual.
+        if !context.notify(&proof, &self.message, tone) && context.is_on_socket() {
+            return Ok(json!({"note": "it was not shown, as it came too soon after the last"}));
+        }
+        done_with(cut(&self.message, NOTICE_CHARS), &self.message)
+    }
+}
