@@ -34,8 +34,9 @@ impl Host {
             Actor::Prompt { shell, ref job } => match pane.input.author_of(job) {
                 Author::User => Identity::Local(Program::User),
                 Author::StartUp => unnamed(Unnamed::Code { process: shell.id, line: 0 }),
-                Author::PassedCode(line) => unnamed(Unnamed::Code { process: shell.id, line: *line }),
-                Author::Caller(typist) => unnamed(Unnamed::Typed { shell: shell.id, typist: typist.clone() }),
+                Author::PassedCode(line) => unnamed(Unnamed::Code { process: shell.id, line }),
+                Author::Indirect(line) => unnamed(Unnamed::Indirect { shell: shell.id, line }),
+                Author::Caller(typist) => unnamed(Unnamed::Typed { shell: shell.id, typist }),
             },
             Actor::Code(process) => unnamed(Unnamed::Code { process: process.id, line: 0 }),
             Actor::Pipeline(head) => unnamed(Unnamed::Pipeline(head.id)),

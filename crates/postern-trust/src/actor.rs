@@ -3,7 +3,7 @@
 //! A shell is not a program, and neither is `postern` or a wrapper such as `timeout`: each does what it is told. So the
 //! search goes up through those to the first real program.
 
-use crate::process::{file_name, has_short_option, names_shell, names_wrapper};
+use crate::process::{file_name, names_wrapper};
 use crate::{Process, ProcessId};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,8 +14,7 @@ pub enum Actor<'a> {
     /// A command of an interactive shell. Whether the user entered it is for the terminal to say.
     Prompt {
         shell: &'a Process,
-        /// The command's processes, from the one that asks up to the shell's own child.
-        job: Vec<ProcessId>,
+        job: PromptJob,
     },
     /// Code that was piped or passed into a shell or an interpreter. The process lasts as long as that code runs.
     Code(&'a Process),
@@ -25,35 +24,73 @@ pub enum Actor<'a> {
     Nobody,
 }
 
+/// One command of an interactive shell.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PromptJob {
+    /// From the process that asks up to the shell's own child.
+    pub processes: Vec<ProcessId>,
+    /// The arguments that `postern` got, without its own name.
+    pub args: Vec<String>,
+}
+
 impl<'a> Actor<'a> {
     /// `lineage` is a process and then its ancestors in a pane whose first program is `root`.
     pub fn behind(lineage: &[&'a Process], root: i32) -> Self {
         if let Some(container) = lineage.iter().find(|process| process.foreign) {
             return Self::Relay(container);
         }
-        if let Some(real) = lineage.iter().find(|process| !process.is_transparent()) {
-            return if real.is_relay() { Self::Relay(real) } else { Self::Program(real) };
+        if let Some(real_at) = lineage.iter().position(|process| !process.is_transparent()) {
+            let real = lineage[real_at];
+            return if real.is_relay() { Self::Relay(real) } else { Self::Program(original_of(&lineage[real_at..])) };
         }
-        let shell_at = lineage.iter().position(|process| process.is_interactive_shell());
+        let shell_at = (0..lineage.len()).find(|index| has_prompt(lineage, *index, root));
         let (job, shells) = lineage.split_at(shell_at.unwrap_or(lineage.len()));
         let (Some(shell), Some(outermost)) = (shells.first(), shells.last()) else {
             return job.last().map_or(Self::Nobody, |top| Self::Code(top));
         };
-        let Some(job_top) = job.last() else { return Self::Nobody };
-        if !job.iter().all(|process| is_plain_command(process, shell)) {
+        let (Some(asking), Some(job_top)) = (job.first(), job.last()) else { return Self::Nobody };
+        let mut with_parents = job.iter().zip(&lineage[1..]);
+        if !asking.is_postern() || !with_parents.all(|(process, parent)| is_plain_command(process, parent, shell)) {
             return Self::Code(job_top);
         }
-        let only_prompts_above = shells.iter().all(|process| process.is_interactive_shell() || process.forked);
+        let only_prompts_above =
+            (job.len()..lineage.len()).all(|index| has_prompt(lineage, index, root) || lineage[index].forked);
         if !only_prompts_above || outermost.id.pid != root {
             return Self::Code(shell);
         }
-        Self::Prompt { shell, job: job.iter().map(|process| process.id).collect() }
+        let processes = job.iter().map(|process| process.id).collect();
+        let args = asking.args.iter().skip(1).cloned().collect();
+        Self::Prompt { shell, job: PromptJob { processes, args } }
     }
 }
 
+/// The first process, or if that is a subshell, the shell that it is a copy of. Only that one has its script open.
+fn original_of<'a>(lineage: &[&'a Process]) -> &'a Process {
+    let mut original = lineage[0];
+    for parent in &lineage[1..] {
+        if !(original.forked && original.is_shell() && parent.args == original.args) {
+            break;
+        }
+        original = parent;
+    }
+    original
+}
+
+/// Whether the process at `index` is an interactive shell.
+///
+/// A shell may redirect its own input while one command runs, as for `while read …; done <file`. Then it is known by
+/// being the pane's first program, or by giving its job a process group apart from its own.
+fn has_prompt(lineage: &[&Process], index: usize, root: i32) -> bool {
+    let shell = lineage[index];
+    let controls_jobs = index > 0 && shell.group == shell.id.pid && lineage[index - 1].group != shell.group;
+    shell.is_interactive_shell() || shell.is_reading_shell() && (shell.id.pid == root || controls_jobs)
+}
+
 /// Whether the process is one that `shell` starts for a line that names `postern`, with no other code in between.
-fn is_plain_command(process: &Process, shell: &Process) -> bool {
-    if process.forked || process.is_wrapper() {
+fn is_plain_command(process: &Process, parent: &Process, shell: &Process) -> bool {
+    // `watch` runs its command through `sh -c`.
+    let is_for_watch = process.is_shell_command() && parent.executable_name() == "watch";
+    if process.forked || process.is_wrapper() || is_for_watch {
         return true;
     }
     if !process.is_postern() {
@@ -63,40 +100,4 @@ fn is_plain_command(process: &Process, shell: &Process) -> bool {
     let Some(launched) = &process.launched_as else { return true };
     let own_name = process.args.first().map_or("", |path| file_name(path));
     file_name(launched) == own_name || names_wrapper(launched) || process.launched_as == shell.launched_as
-}
-
-/// What a line that was entered at a prompt says of the commands that it runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum LineKind {
-    Other,
-    /// It has a `postern` command in it.
-    RunsPostern,
-    /// It has the shell run code from elsewhere. `eval` and `source` start no process, and `bash -c` becomes its last
-    /// command, so only the line can tell.
-    PassesCode,
-}
-
-impl LineKind {
-    /// The line may start with the shell's prompt.
-    pub fn of(line: &str) -> Self {
-        line.split([';', '|', '&', '(', '`', '\n']).map(Self::of_command).max().unwrap_or(Self::Other)
-    }
-
-    fn of_command(command: &str) -> Self {
-        let words: Vec<&str> = command.split_whitespace().collect();
-        for (index, pair) in words.windows(2).enumerate() {
-            let options = words[index + 1..].iter().take_while(|word| word.starts_with('-'));
-            let has_inline_code = names_shell(pair[0]) && options.into_iter().any(|word| has_short_option(word, 'c'));
-            // A prompt may show a folder called `source`, but then its mark follows.
-            let has_operand = pair[1].len() > 1 || pair[1].contains(char::is_alphanumeric);
-            if has_inline_code || matches!(pair[0], "eval" | "source" | ".") && has_operand {
-                return Self::PassesCode;
-            }
-            // The rest are its arguments.
-            if file_name(pair[0]) == "postern" && pair[1].starts_with(|ch: char| ch.is_ascii_lowercase() || ch == '-') {
-                return Self::RunsPostern;
-            }
-        }
-        Self::Other
-    }
 }

@@ -7,6 +7,8 @@
 mod actor;
 mod broker;
 mod capability;
+mod command_name;
+mod entered;
 mod gate;
 mod limits;
 mod origin;
@@ -15,12 +17,14 @@ mod process;
 mod program;
 mod proof;
 mod saved;
+mod shell_words;
 mod ssh_arguments;
 mod text;
 
-pub use actor::{Actor, LineKind};
+pub use actor::{Actor, PromptJob};
 pub use broker::{Answer, Broker, Decision, LiveGrant, Request, RequestId, WAITING_LIMIT};
 pub use capability::{Capability, Caps};
+pub use entered::{Entered, Unfinished};
 pub use gate::{ConsentGate, Typing};
 pub use limits::{LinkGuard, MessageWindow, Throttle};
 pub use origin::{Asker, HostIdentity, HostKey, Origin, PaneId, Place, ProcessId, TabId, is_valid_name};

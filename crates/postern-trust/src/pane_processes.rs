@@ -48,6 +48,11 @@ impl PaneProcesses {
         self.foreground().count() == 1 && self.foreground().all(Process::is_interactive_shell)
     }
 
+    /// Whether a command has the terminal. Helpers that a shell keeps in its own group, such as a prompt's, are none.
+    pub fn has_job_in_front(&self) -> bool {
+        !self.foreground().any(|process| process.id.pid == self.foreground_group && process.is_reading_shell())
+    }
+
     /// The process, and then its ancestors in the pane.
     fn lineage<'a>(&'a self, process: &'a Process) -> Vec<&'a Process> {
         let mut lineage = vec![process];
@@ -140,10 +145,7 @@ impl PaneProcesses {
     /// Relays that print to the pane from the background, as `ssh -f HOST COMMAND` does. Tunnels print nothing.
     pub fn background_relays(&self) -> Vec<&Process> {
         let prints = |process: &&Process| {
-            process.group != self.foreground_group
-                && process.output == Stdio::PaneTty
-                && process.is_named_relay()
-                && !process.is_tunnel()
+            process.group != self.foreground_group && process.is_named_relay() && self.may_print(process)
         };
         let mut relays: Vec<&Process> = self.all.iter().filter(prints).collect();
         if !relays.is_empty() && !self.is_at_prompt() {
@@ -151,6 +153,22 @@ impl PaneProcesses {
             relays.retain(|relay| in_front.iter().all(|process| process.id != relay.id));
         }
         relays
+    }
+
+    /// Whether what a background relay carries can reach the pane, directly or through another process of its job.
+    fn may_print(&self, relay: &Process) -> bool {
+        let mut job = self.lineage(relay);
+        job.retain(|process| process.group != self.foreground_group && !process.is_interactive_shell());
+        // A tunnel's proxy command is part of the tunnel.
+        if job.iter().any(|process| process.is_named_relay() && process.is_tunnel()) {
+            return false;
+        }
+        let passes_it_on = |other: &Process| {
+            other.output == Stdio::PaneTty
+                && !other.is_interactive_shell()
+                && job.iter().any(|process| process.group == other.group)
+        };
+        relay.prints_on_pane() || self.all.iter().any(passes_it_on)
     }
 
     /// Whether what is typed in the pane goes to a relay.

@@ -68,8 +68,14 @@ pub struct Process {
     pub executable: Option<PathBuf>,
     pub args: Vec<String>,
     pub folder: Option<PathBuf>,
+    /// The variable `PWD` as it started with it, if it is a shell or an interpreter.
+    pub started_in: Option<PathBuf>,
+    /// The file that a shell has open for its [`Self::relative_script`].
+    pub open_script: Option<PathBuf>,
     pub input: Stdio,
     pub output: Stdio,
+    /// Standard error. It is looked at only for a relay.
+    pub errors: Stdio,
     /// It has other mounts or users than the terminal, as in a container, so its paths prove nothing.
     pub foreign: bool,
     /// It is a copy of its parent that has started no other program, as a subshell is.
@@ -84,12 +90,14 @@ pub enum Code {
     File(PathBuf),
     /// The option, and the code or module that follows it.
     Inline(String),
-    /// Standard input, or another pipe.
+    /// A descriptor that it was given by name, as in `bash <(…)`.
+    Descriptor,
+    /// Standard input.
     Stream,
 }
 
 /// Whether `name` is one of `known`, perhaps with a version or variant after it (`python3.12`, `nc.openbsd`).
-fn is_one_of(name: &str, known: &[&str]) -> bool {
+pub(crate) fn is_one_of(name: &str, known: &[&str]) -> bool {
     let bare = name.split(['.', ':']).next().unwrap_or(name);
     let unversioned = bare.trim_end_matches(|ch: char| ch.is_ascii_digit() || ch == '-');
     known.contains(&bare) || known.contains(&unversioned) || bare.starts_with("qemu-") && known.contains(&"qemu")
@@ -143,6 +151,12 @@ impl Process {
         [self.input, self.output].contains(&Stdio::PaneTty)
     }
 
+    /// Whether its output is the pane's terminal. ssh carries a remote command's errors too.
+    pub fn prints_on_pane(&self) -> bool {
+        let is_jump = || SshArguments::parse(self.args.get(1..).unwrap_or_default()).is_jump();
+        self.output == Stdio::PaneTty || self.errors == Stdio::PaneTty && self.executable_name() == "ssh" && !is_jump()
+    }
+
     pub fn is_postern(&self) -> bool {
         self.executable_name() == "postern"
     }
@@ -151,9 +165,14 @@ impl Process {
         names_shell(self.executable_name())
     }
 
+    /// A shell that takes its commands from its standard input, whatever that is.
+    pub(crate) fn is_reading_shell(&self) -> bool {
+        self.is_shell() && !self.forked && self.code() == Some(Code::Stream)
+    }
+
     /// A shell that takes its commands from the pane's own terminal.
     pub fn is_interactive_shell(&self) -> bool {
-        self.is_shell() && !self.forked && self.input == Stdio::PaneTty && self.code() == Some(Code::Stream)
+        self.input == Stdio::PaneTty && self.is_reading_shell()
     }
 
     pub(crate) fn is_wrapper(&self) -> bool {
@@ -169,13 +188,31 @@ impl Process {
         match self.code() {
             Some(Code::File(_)) => false,
             Some(Code::Inline(_)) => self.is_shell(),
-            Some(Code::Stream) => true,
+            Some(Code::Descriptor | Code::Stream) => true,
             None => self.is_postern() || self.is_wrapper() || self.is_filter(),
         }
     }
 
     /// `None` unless it is a shell or an interpreter.
     pub fn code(&self) -> Option<Code> {
+        let code = self.code_as_given()?;
+        let Code::File(given) = &code else { return Some(code) };
+        let folder = self.folder.as_deref().unwrap_or(Path::new(""));
+        let file = self.open_script.clone().unwrap_or_else(|| folder.join(given).components().collect());
+        let is_descriptor = ["/dev/fd", "/dev/stdin", "/proc"].iter().any(|streams| file.starts_with(streams));
+        Some(if is_descriptor { Code::Descriptor } else { Code::File(file) })
+    }
+
+    /// The script's path as it was given, if that depends on the folder that the process started in.
+    pub fn relative_script(&self) -> Option<PathBuf> {
+        match self.code_as_given()? {
+            // A program that has given itself a title has blanked its arguments.
+            Code::File(given) if given.is_relative() && !given.as_os_str().is_empty() => Some(given),
+            _ => None,
+        }
+    }
+
+    fn code_as_given(&self) -> Option<Code> {
         let is_shell = self.is_shell();
         if !is_shell && !is_one_of(self.executable_name(), INTERPRETERS) {
             return None;
@@ -196,10 +233,7 @@ impl Process {
             } else if VALUED_OPTIONS.contains(&arg.as_str()) && (is_shell || arg != "-O") {
                 args.next();
             } else if !is_option && !is_verb {
-                let folder = self.folder.as_deref().unwrap_or(Path::new(""));
-                let file: PathBuf = folder.join(arg).components().collect();
-                let is_stream = ["/dev/fd", "/dev/stdin", "/proc"].iter().any(|streams| file.starts_with(streams));
-                return Some(if is_stream { Code::Stream } else { Code::File(file) });
+                return Some(Code::File(arg.into()));
             }
         }
         Some(Code::Stream)
@@ -212,19 +246,6 @@ impl Process {
 
     pub(crate) fn is_shell_command(&self) -> bool {
         self.is_shell() && matches!(self.code(), Some(Code::Inline(_)))
-    }
-
-    /// Its executable, and for an interpreter the script too. `None` if that cannot be told.
-    pub fn command(&self) -> Option<String> {
-        if self.foreign {
-            return None;
-        }
-        let executable = self.executable.as_ref()?.display();
-        Some(match self.code() {
-            Some(Code::File(file)) => format!("{executable} {}", file.display()),
-            Some(Code::Inline(code)) => format!("{executable} {code}"),
-            Some(Code::Stream) | None => executable.to_string(),
-        })
     }
 
     /// A relay that only forwards connections, and so prints nothing that another host chose.

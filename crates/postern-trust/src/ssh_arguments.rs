@@ -7,6 +7,7 @@ const VALUED_OPTIONS: &str = "BbcDEeFIiJLlmOoPpQRSWw";
 pub struct SshArguments {
     end_of_options: usize,
     runs_nothing: bool,
+    is_jump: bool,
 }
 
 impl SshArguments {
@@ -34,6 +35,7 @@ impl SshArguments {
                 parsed.end_of_options += 1;
             }
             let has_no_session = value.replace([' ', '='], "").eq_ignore_ascii_case("SessionTypeNone");
+            parsed.is_jump |= valued.starts_with('W');
             parsed.runs_nothing |= flags.contains('N') || valued.starts_with('o') && has_no_session;
         }
         parsed
@@ -42,6 +44,11 @@ impl SshArguments {
     /// The place at which one more option would be the last.
     pub fn end_of_options(self) -> usize {
         self.end_of_options
+    }
+
+    /// It joins its input and output to a connection, as for another ssh's `ProxyJump`.
+    pub fn is_jump(self) -> bool {
+        self.is_jump
     }
 
     /// It starts no command on the host, as a tunnel does.

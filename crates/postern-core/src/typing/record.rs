@@ -3,11 +3,14 @@
 //! It answers three questions that the pane's processes cannot: whether a command at a prompt is the user's, whether an
 //! agent's box may hold a draft, and whether a program that has ended was told to.
 
-use postern_trust::{LineKind, PaneProcesses, ProcessId, Time};
+use postern_trust::{Entered, PaneProcesses, ProcessId, PromptJob, Time, Unfinished};
 use postern_vt::input::{Code, Key, Mods};
+use std::rc::Rc;
 
 /// How much of an unfinished line is kept. It is forgotten at Enter, as it may be a password.
-const LINE_BYTES: usize = 4096;
+const LINE_BYTES: usize = 16 << 10;
+/// Lines that follow each other this closely came together, before the shell could start the first.
+const BURST: Time = Time::from_millis(2);
 /// How long after some input a program's end may be put down to it.
 const EFFECT_LASTS: Time = Time::from_secs(5);
 
@@ -25,6 +28,19 @@ pub(crate) enum Stroke {
     Other,
 }
 
+impl Stroke {
+    /// For a program that takes no pastes: the paste's line ends enter what is before them, and the rest waits.
+    pub fn of_plain_paste(text: &str) -> Vec<Self> {
+        let Some(last_end) = text.rfind(['\r', '\n']) else { return vec![Self::Text(text.into())] };
+        let (entered, rest) = text.split_at(last_end + 1);
+        let mut strokes = vec![Self::Text(entered.into()), Self::Enter];
+        if !rest.is_empty() {
+            strokes.push(Self::Text(rest.into()));
+        }
+        strokes
+    }
+}
+
 impl From<&Key> for Stroke {
     fn from(key: &Key) -> Self {
         match key.chord() {
@@ -38,17 +54,46 @@ impl From<&Key> for Stroke {
     }
 }
 
-/// Who is behind the commands that the pane's shell runs.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+/// Who is behind a command that the pane's shell runs.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Author {
-    /// Nothing has been entered, so they come from its start-up files or its environment.
-    #[default]
+    /// Nothing has been entered, so it comes from the shell's start-up files or its environment.
     StartUp,
     User,
     /// The user's line, of this number, had the shell run code from elsewhere.
     PassedCode(u64),
+    /// The user's line, of this number, led to the command but does not spell it out.
+    Indirect(u64),
     /// The caller of this name typed there.
     Caller(String),
+}
+
+/// The input that the pane's shell is working through.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+enum Source {
+    #[default]
+    StartUp,
+    /// The user's line of this number, with those that continue it or were typed ahead while it ran.
+    User(u64, Rc<Entered>),
+    Caller(String),
+}
+
+/// A line that the user has entered, for [`InputRecord::change_author`].
+pub(crate) struct UserLine {
+    entered: Entered,
+    /// A caller that typed part of it.
+    typist: Option<String>,
+    /// What is left open if it starts a command, and if it continues the lines before it.
+    left_open_alone: Unfinished,
+    left_open_together: Unfinished,
+    time: Time,
+}
+
+/// The user's last line, for as long as the shell has not been seen to start anything since.
+#[derive(Clone, Copy)]
+struct Waiting {
+    since: Time,
+    left_open: Unfinished,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -76,12 +121,15 @@ pub(crate) struct InputRecord {
     line_bytes: usize,
     /// A caller that has typed part of it.
     line_typist: Option<String>,
+    /// If `line` may not be what the shell has, as after Up or Tab: how many bytes at its end still are.
+    sure_bytes: Option<usize>,
+    /// A key that edits or recalls has been pressed on this line.
+    is_edited: bool,
     lines_entered: u64,
-    author: Author,
-    /// Jobs that were started before the author changed, and whose they are.
-    earlier_jobs: Vec<(ProcessId, Author)>,
-    /// The last caller to have typed here at any time.
-    last_typist: Option<String>,
+    source: Source,
+    waiting: Option<Waiting>,
+    /// Processes that were started before the source changed, and where they came from.
+    earlier_jobs: Vec<(ProcessId, Source)>,
     draft: Draft,
     is_farewell: bool,
     last_input: Option<Time>,
@@ -95,32 +143,39 @@ fn ends_in_exit(line: &str) -> bool {
 
 impl InputRecord {
     /// `shown` gives the line that the cursor is on, where a command that was recalled or completed stands.
-    /// Returns who the author should now be, if that is someone else: see [`Self::change_author`].
-    pub fn note_user(&mut self, stroke: &Stroke, shown: impl FnOnce() -> String, now: Time) -> Option<Author> {
+    /// Returns the line if this ends one: see [`Self::change_author`].
+    pub fn note_user(&mut self, stroke: &Stroke, shown: impl FnOnce() -> String, now: Time) -> Option<UserLine> {
         if *stroke != Stroke::Enter {
             self.last_user_key = Some(now);
             self.note(stroke, now);
             return None;
         }
         let shown = shown();
-        let kind = LineKind::of(&self.line).max(LineKind::of(&shown));
-        let line_typist = self.line_typist.clone();
+        let left_open = self.waiting.map(|waiting| waiting.left_open).unwrap_or_default();
+        let line = UserLine {
+            entered: self.entered(&shown),
+            typist: self.line_typist.clone(),
+            left_open_alone: Unfinished::default().after(&self.line),
+            left_open_together: left_open.after(&self.line),
+            time: now,
+        };
         self.note(stroke, now);
         self.is_farewell |= ends_in_exit(&shown);
-        let author = match (line_typist, kind, &self.last_typist) {
-            (Some(typist), ..) => Author::Caller(typist),
-            (None, LineKind::PassesCode, _) => Author::PassedCode(self.lines_entered),
-            // A caller may have left an alias or a pending `read` behind, which any other line would set off.
-            (None, LineKind::Other, Some(typist)) => Author::Caller(typist.clone()),
-            (None, _, _) => Author::User,
-        };
-        (author != self.author).then_some(author)
+        Some(line)
+    }
+
+    /// Programs write on the screen too, so it is believed only where the keys do not tell.
+    fn entered(&self, shown: &str) -> Entered {
+        let Some(sure_bytes) = self.sure_bytes else { return Entered::of(&self.line) };
+        let sure_from = self.line.ceil_char_boundary(self.line.len().saturating_sub(sure_bytes));
+        let mut entered = Entered::of(shown);
+        entered.add(Entered::of(&self.line[sure_from..]));
+        entered
     }
 
     /// Any key may run something, so a caller is the author from its first.
     pub fn note_caller(&mut self, typist: &str, stroke: &Stroke, processes: &PaneProcesses, now: Time) {
-        self.change_author(Author::Caller(typist.into()), processes);
-        self.last_typist = Some(typist.into());
+        self.change_source(Source::Caller(typist.into()), processes);
         self.line_typist = Some(typist.into());
         self.note(stroke, now);
         // Unlike the user, a caller presses Enter only to submit.
@@ -132,6 +187,18 @@ impl InputRecord {
     fn note(&mut self, stroke: &Stroke, now: Time) {
         self.last_input = Some(now);
         self.is_farewell = *stroke == Stroke::EndOfInput;
+        self.sure_bytes = match stroke {
+            Stroke::Text(text) => self.sure_bytes.map(|bytes| bytes + text.len()),
+            Stroke::Erase => {
+                let erased = self.line.chars().next_back().map_or(0, char::len_utf8);
+                self.sure_bytes.map(|bytes| bytes.saturating_sub(erased))
+            }
+            // It may only have picked a line from a history search, which is then at the prompt.
+            Stroke::Enter if self.is_edited => Some(0),
+            Stroke::Enter | Stroke::Interrupt => None,
+            Stroke::EndOfInput | Stroke::Escape | Stroke::Other => Some(0),
+        };
+        self.is_edited |= matches!(stroke, Stroke::EndOfInput | Stroke::Escape | Stroke::Other);
         match stroke {
             Stroke::Text(text) => {
                 self.draft = Draft::Typed;
@@ -151,7 +218,10 @@ impl InputRecord {
                 }
                 self.end_line();
             }
-            Stroke::Interrupt => self.end_line(),
+            Stroke::Interrupt => {
+                self.waiting = None;
+                self.end_line();
+            }
             // It may recall an earlier prompt into an agent's box.
             Stroke::Other => self.draft = Draft::Typed,
             Stroke::EndOfInput | Stroke::Escape => {}
@@ -162,32 +232,63 @@ impl InputRecord {
         self.line = String::new();
         self.line_bytes = 0;
         self.line_typist = None;
+        self.is_edited = false;
     }
 
-    /// What runs now stays its old author's. The user takes over from another only at a prompt, or a line typed while
-    /// that other's command runs would vouch for the rest of it.
-    pub fn change_author(&mut self, author: Author, processes: &PaneProcesses) {
-        let is_taking_over = author == Author::User && self.author != Author::StartUp;
-        if author == self.author || is_taking_over && !processes.is_at_prompt() {
+    /// Takes a line of the user's into account. `processes` must be the pane's as the line was entered.
+    ///
+    /// It joins the lines before it if it continues them or is typed ahead. Otherwise it replaces them, and they vouch
+    /// for nothing new. It takes over from a caller only at a prompt, or it would vouch for the rest of that caller's
+    /// command.
+    pub fn change_author(&mut self, line: UserLine, processes: &PaneProcesses) {
+        if let Some(typist) = line.typist {
+            return self.change_source(Source::Caller(typist), processes);
+        }
+        let continues =
+            self.waiting.is_some_and(|waiting| waiting.left_open.awaits_more() || line.time < waiting.since + BURST);
+        let left_open = if continues { line.left_open_together } else { line.left_open_alone };
+        self.waiting = Some(Waiting { since: line.time, left_open });
+        match &mut self.source {
+            Source::User(_, entered) if continues || processes.has_job_in_front() => {
+                Rc::make_mut(entered).add(line.entered)
+            }
+            Source::Caller(_) if !processes.is_at_prompt() => {}
+            _ => self.change_source(Source::User(self.lines_entered, Rc::new(line.entered)), processes),
+        }
+    }
+
+    /// What runs now keeps its old source.
+    fn change_source(&mut self, source: Source, processes: &PaneProcesses) {
+        if source == self.source {
             return;
         }
-        let old_author = std::mem::replace(&mut self.author, author);
+        let old_source = std::mem::replace(&mut self.source, source);
         let mut earlier_jobs = Vec::new();
-        for process in processes.all.iter().filter(|process| process.forked || !process.is_shell()) {
+        for process in processes.all.iter().filter(|process| !process.is_interactive_shell()) {
             let known = self.earlier_jobs.iter().find(|(job, _)| *job == process.id);
-            earlier_jobs.push(known.cloned().unwrap_or((process.id, old_author.clone())));
+            earlier_jobs.push(known.cloned().unwrap_or((process.id, old_source.clone())));
         }
         self.earlier_jobs = earlier_jobs;
     }
 
-    /// `job` is the processes of one command.
-    pub fn author_of(&self, job: &[ProcessId]) -> &Author {
-        let earlier = self.earlier_jobs.iter().find(|(process, _)| job.contains(process));
-        earlier.map_or(&self.author, |(_, author)| author)
+    pub fn author_of(&self, job: &PromptJob) -> Author {
+        let earlier = self.earlier_jobs.iter().find(|(process, _)| job.processes.contains(process));
+        match earlier.map_or(&self.source, |(_, source)| source) {
+            Source::StartUp => Author::StartUp,
+            Source::Caller(typist) => Author::Caller(typist.clone()),
+            Source::User(line, entered) if entered.passes_code() => Author::PassedCode(*line),
+            Source::User(_, entered) if entered.spells_out(&job.args) => Author::User,
+            Source::User(line, _) => Author::Indirect(*line),
+        }
     }
 
     /// The pane's program has changed or reported, so an Enter before now did submit.
     pub fn note_reaction(&mut self) {
+        self.waiting = None;
+        // The program that has gone may have taken some of the line, as a pager takes its `q`.
+        if !self.line.is_empty() {
+            self.sure_bytes.get_or_insert(self.line.len());
+        }
         if self.draft == Draft::Entered {
             self.draft = Draft::None;
         }

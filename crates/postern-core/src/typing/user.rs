@@ -40,10 +40,9 @@ impl Host {
         for id in self.panes_typed_in_with(focused) {
             let Some(pane) = self.pane(id) else { continue };
             let bytes = encode_paste(text, pane.terminal.modes());
-            let enters = !pane.terminal.modes().bracketed_paste && text.contains(['\r', '\n']);
-            self.note_user_stroke(id, &Stroke::Text(text.into()));
-            if enters {
-                self.note_user_stroke(id, &Stroke::Enter);
+            let takes_pastes = pane.terminal.modes().bracketed_paste;
+            for stroke in if takes_pastes { vec![Stroke::Text(text.into())] } else { Stroke::of_plain_paste(text) } {
+                self.note_user_stroke(id, &stroke);
             }
             self.user_bytes(id, bytes);
         }

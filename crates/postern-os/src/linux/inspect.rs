@@ -1,6 +1,6 @@
 //! Reading processes from `/proc`.
 
-use postern_trust::{Process, ProcessId, Stdio};
+use postern_trust::{Process, ProcessId, Stdio, names_relay};
 use std::ffi::OsString;
 use std::fs;
 use std::io::{self, ErrorKind, Read};
@@ -79,13 +79,22 @@ impl Stat {
             folder: link("cwd").ok(),
             input: stream("fd/0"),
             output: stream("fd/1"),
+            errors: if names_relay(&self.name) { stream("fd/2") } else { Stdio::Unknown },
             foreign: namespaces(&self.id.pid.to_string()).is_some_and(|theirs| Some(theirs) != *OUR_NAMESPACES),
             forked: self.forked,
             launched_as: None,
+            started_in: None,
+            open_script: None,
             executable,
         };
         if process.is_shell() || process.is_postern() {
             process.launched_as = variable(self.id.pid, "_").map(|path| path.to_string_lossy().into_owned());
+        }
+        if process.code().is_some() {
+            process.started_in = variable(self.id.pid, "PWD").map(PathBuf::from);
+        }
+        if process.is_shell() {
+            process.open_script = process.relative_script().and_then(|script| open_file_named_as(self.id.pid, &script));
         }
         // One that is ending looks like this too.
         let odd = process.executable.is_none()
@@ -93,6 +102,14 @@ impl Stat {
             || [process.input, process.output].contains(&Stdio::Unknown);
         (!odd || Self::of(self.id.pid).is_some()).then_some(process)
     }
+}
+
+/// The file that the process has open under the last part of this path, if there is just one.
+fn open_file_named_as(pid: i32, path: &Path) -> Option<PathBuf> {
+    let mut files = open_files(pid);
+    files.retain(|file| file.is_absolute() && file.file_name() == path.file_name());
+    files.dedup();
+    if files.len() == 1 { files.pop() } else { None }
 }
 
 /// Once connected, ssh writes through copies of its output and error streams, and points the first at `/dev/null`.
@@ -145,6 +162,32 @@ pub fn environment(pid: i32) -> Option<Vec<(OsString, OsString)>> {
 /// A variable of the environment that the process started with.
 pub fn variable(pid: i32, name: &str) -> Option<OsString> {
     environment(pid)?.into_iter().find(|(known, _)| known == name).map(|(_, value)| value)
+}
+
+/// The permissions that the process leaves out of the files that it creates.
+pub fn umask(pid: i32) -> Option<u32> {
+    let status = fs::read(format!("/proc/{pid}/status")).ok()?;
+    let status = String::from_utf8_lossy(&status);
+    u32::from_str_radix(status.lines().find_map(|line| line.strip_prefix("Umask:"))?.trim(), 8).ok()
+}
+
+/// The oldest Postern server that has this file open, though it may since have been deleted, with its folders.
+pub fn server_holding(file: &Path) -> Option<i32> {
+    // The kernel names an open file by its real path.
+    let real = file.ancestors().find_map(|top| Some(top.canonicalize().ok()?.join(file.strip_prefix(top).ok()?)))?;
+    let real: PathBuf = real.components().collect();
+    let mut deleted = real.clone();
+    deleted.as_mut_os_string().push(" (deleted)");
+    let own_name = Stat::of(std::process::id() as i32)?.name;
+    let holds_it = |process: &Stat| {
+        let pid = process.id.pid;
+        process.name == own_name
+            && strings(pid, "cmdline", 4096).is_some_and(|args| args.get(1).is_some_and(|arg| arg == "server"))
+            && namespaces(&pid.to_string()) == *OUR_NAMESPACES
+            && open_files(pid).iter().any(|open| *open == real || *open == deleted)
+    };
+    let pids = fs::read_dir("/proc").ok()?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    pids.filter_map(Stat::of).filter(holds_it).min_by_key(|process| process.id.started).map(|process| process.id.pid)
 }
 
 pub fn working_folder(pid: i32) -> Option<PathBuf> {

@@ -6,7 +6,7 @@
 use super::descriptors::{self, Room};
 use super::inspect::{self, Stat};
 use crate::pty::Pty;
-use postern_trust::{PaneProcesses, Stdio, names_relay};
+use postern_trust::{PaneProcesses, Process, Stdio, names_relay};
 use std::fs::File;
 use std::rc::Rc;
 use std::sync::LazyLock;
@@ -62,7 +62,7 @@ impl PaneTree {
         let orphans = adopted.unwrap_or_default().into_iter().filter(|pid| *pid != pty.pid && !is_own_child(*pid));
         // `ssh -f` leaves the session, and still prints to its terminal.
         let is_detached_relay = |stat: &Stat| {
-            names_relay(&stat.name) && stat.describe(&pty.name).is_some_and(|relay| relay.output == Stdio::PaneTty)
+            names_relay(&stat.name) && stat.describe(&pty.name).is_some_and(|relay| relay.prints_on_pane())
         };
         let orphans = orphans.filter_map(Stat::of).filter(|stat| stat.session == pty.pid || is_detached_relay(stat));
         let mut found: Vec<Stat> = Stat::of(pty.pid).into_iter().chain(orphans).collect();
@@ -73,7 +73,9 @@ impl PaneTree {
             found.extend(children.unwrap_or_default().into_iter().filter_map(Stat::of));
             next += 1;
         }
-        let known = self.stats.iter().zip(&self.processes.all).filter(|(_, process)| process.input != Stdio::Unknown);
+        // A runner may have been seen before it moved to its folder, as `make -C` does.
+        let is_settled = |process: &Process| process.input != Stdio::Unknown && !process.is_runner();
+        let known = self.stats.iter().zip(&self.processes.all).filter(|(_, process)| is_settled(process));
         let known: std::collections::HashMap<i32, _> = known.map(|entry| (entry.0.id.pid, entry)).collect();
         let describe = |stat: &Stat| match known.get(&stat.id.pid) {
             Some((before, process)) if *before == stat => Some((*process).clone()),

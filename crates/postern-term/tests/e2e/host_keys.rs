@@ -92,6 +92,29 @@ fn what_a_host_prints_from_the_background_is_not_local() {
 }
 
 #[test]
+fn what_a_host_prints_from_the_background_through_a_pipe_or_as_an_error_is_not_local() {
+    for line in ["ssh -nF ssh.config far '. ~/late' 2>&1 | cat &", "ssh -fF ssh.config far '. ~/late >&2' >log;"] {
+        let (world, screen) = attached();
+        let _sshd = Sshd::start(&world, "far");
+        let late = "until [ -e ~/go ]; do sleep 0.05; done; printf '\\033P=Fzph;id=1,name=demo\\033\\\\'; sleep 9";
+        world.write("far/late", late);
+        screen.send(format!("{line} echo gone $?\r")).sees("gone 0");
+        world.write("far/go", "");
+        screen.dialog().sees("Unidentified: ssh in the background");
+    }
+}
+
+#[test]
+fn a_tunnel_through_a_jump_host_leaves_the_pane_local() {
+    let (world, screen) = attached();
+    let _sshd = Sshd::start(&world, "far");
+    let tunnel = "ssh -NF ssh.config -J far -o PermitLocalCommand=yes -o LocalCommand='echo up >up' far &";
+    screen.send(format!("{tunnel}\r"));
+    world.file_has("up", "up");
+    screen.send("postern ask demo notify\r").dialog().sees("This computer");
+}
+
+#[test]
 fn a_tilde_in_the_global_file_is_expanded_as_ssh_does() {
     let (world, screen) = attached();
     let sshd = Sshd::start(&world, "far");

@@ -6,25 +6,42 @@ use rustix::process::Signal;
 use serde_json::json;
 
 /// A user who has chosen Always for `postern pane read 2` at the prompt of pane 1.
-fn with_always_at(shell: &str) -> (World, Screen) {
+pub fn with_always_at(shell: &str) -> (World, Screen) {
     let world = crate::world();
     world.write(".zshrc", "PS1='$ '\n");
     world.write(".config/fish/config.fish", "set fish_greeting\nfunction fish_prompt; echo -n '$ '; end\n");
+    // Without this folder, fish starts a long job to fill it.
+    world.write(".local/share/fish/generated_completions/none", "");
     world.write(world.home().join("config.toml"), format!("shell = '{shell}'"));
     let screen = world.attach_with(&[], 100, 30);
     world.run(&["tab", "new", "--background", "--", "sh", "-c", "echo the secret; cat"]);
-    screen.sees("$").send("postern pane read 2\r");
+    awaits_prompt(&screen).send("postern pane read 2\r");
     screen.sees("you, at the prompt").choose("Always").sees("the secret");
     (world, screen)
 }
 
-fn types(screen: &Screen, line: &str) {
-    screen.send("clear\r").loses("the secret").loses("did not allow").send(format!("{line}\r"));
+/// dash prints a prompt for each line that was typed ahead, all on one row.
+fn is_prompt(row: &str) -> bool {
+    row.contains(['$', '#']) && row.chars().all(|ch| "$# ".contains(ch))
+}
+
+fn awaits_prompt(screen: &Screen) -> &Screen {
+    screen.until("a prompt", |terminal| {
+        let row = terminal.row(terminal.cursor().y.into()).text();
+        row.split('│').any(is_prompt)
+    })
+}
+
+/// Enters the line on a clear screen, once the command before it has ended.
+pub fn types(screen: &Screen, line: &str) {
+    awaits_prompt(screen).send("clear\r").loses("the secret").loses("did not allow").loses("clear");
+    screen.until("a clear screen", |terminal| terminal.cursor().y <= 1);
+    awaits_prompt(screen).send(format!("{line}\r"));
 }
 
 /// The line asks, under this description, and reads nothing when it is denied.
 #[track_caller]
-fn is_asked_as(screen: &Screen, line: &str, who: &str) {
+pub fn is_asked_as(screen: &Screen, line: &str, who: &str) {
     types(screen, line);
     // After three refusals a request waits until the user goes to it.
     screen.until("a request", |terminal| terminal.row(29).text().contains(['!', 'P']));

@@ -16,6 +16,7 @@ mod mcp;
 mod panics;
 mod plugins;
 mod popup;
+mod prompt;
 mod relays;
 mod services;
 mod socket;

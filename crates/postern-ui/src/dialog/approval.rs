@@ -87,6 +87,7 @@ fn what_answers_cover(request: &Request) -> String {
         (Origin::Local, Some(Program::Unnamed(unnamed))) if request.wants_power => {
             let once = match unnamed {
                 Unnamed::Code { .. } | Unnamed::Pipeline(_) => "only this run of it",
+                Unnamed::Indirect { .. } => "what this line runs",
                 Unnamed::Typed { .. } => "what it types at this prompt",
                 Unnamed::Nobody => "only this request",
             };
