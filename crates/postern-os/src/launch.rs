@@ -27,6 +27,8 @@ pub struct Launch {
     pub folders: Vec<PathBuf>,
     /// All of it but `PWD`, which is set to the folder.
     pub environment: BTreeMap<OsString, OsString>,
+    /// `None` keeps ours.
+    pub umask: Option<u32>,
 }
 
 /// Why each step that failed did so. A program runs unless setting up, every folder or every command failed.
@@ -86,7 +88,7 @@ impl Launch {
         // SAFETY: the child runs only `become_program`, which keeps to what is allowed after a fork.
         pty.pid = match unsafe { libc::fork() } {
             -1 => return Err(io::Error::last_os_error()),
-            0 => unsafe { become_program(slave.as_raw_fd(), writer.as_raw_fd(), &folders, &commands) },
+            0 => unsafe { become_program(slave.as_raw_fd(), writer.as_raw_fd(), self.umask, &folders, &commands) },
             pid => pid,
         };
         Ok((pty, Startup { pipe, reports: Vec::new() }))
@@ -102,7 +104,13 @@ fn report(pipe: i32, step: u8, error: io::Error) {
 /// # Safety
 ///
 /// For the child of a fork. It allocates nothing and takes no lock.
-unsafe fn become_program(terminal: i32, pipe: i32, folders: &[(CString, CList)], commands: &[CList]) -> ! {
+unsafe fn become_program(
+    terminal: i32,
+    pipe: i32,
+    umask: Option<u32>,
+    folders: &[(CString, CList)],
+    commands: &[CList],
+) -> ! {
     unsafe extern "C" {
         static mut environ: *const *const c_char;
     }
@@ -119,6 +127,9 @@ unsafe fn become_program(terminal: i32, pipe: i32, folders: &[(CString, CList)],
         if let Err(error) = prepared {
             report(REPORTS, SETUP, error);
             libc::_exit(127);
+        }
+        if let Some(umask) = umask {
+            libc::umask(umask);
         }
         for (folder, environment) in folders {
             if libc::chdir(folder.as_ptr()) != 0 {

@@ -38,6 +38,12 @@ fn check_not_stopped(server: i32) -> Result<()> {
     Ok(())
 }
 
+/// The server for this state, found by its lock, even if that file has just been deleted.
+fn running_server(paths: &Paths) -> Option<i32> {
+    let lock = paths.server_lock();
+    File::open(&lock).ok().as_ref().and_then(files::lock_holder).or_else(|| inspect::server_holding(&lock))
+}
+
 /// `None` if no server is running. One that has lost its socket still holds its lock, and is asked to listen again.
 fn connect(paths: &Paths, name: &str) -> Result<Option<UnixStream>> {
     let deadline = Instant::now() + PATIENCE;
@@ -49,11 +55,19 @@ fn connect(paths: &Paths, name: &str) -> Result<Option<UnixStream>> {
                 return stream.map(Some).with_context(|| format!("cannot reach the server in {}", paths.run.display()));
             }
         }
-        let Some(server) = File::open(paths.server_lock()).ok().as_ref().and_then(files::lock_holder) else {
+        let Some(server) = running_server(paths) else {
             return Ok(None);
         };
         check_not_stopped(server)?;
-        ensure!(Instant::now() < deadline, "the server, process {server}, does not listen in {}", paths.run.display());
+        if paths.run.symlink_metadata().is_ok() {
+            paths.prepare_run().with_context(|| format!("the server, process {server}, cannot listen"))?;
+        }
+        ensure!(
+            Instant::now() < deadline,
+            "the server, process {server}, does not listen in {}; check that you can write there, or end the server \
+             with `kill {server}`",
+            paths.run.display()
+        );
         signals::send(server, signals::SIGUSR1);
         std::thread::sleep(pause);
         pause = (pause * 2).min(Duration::from_millis(50));

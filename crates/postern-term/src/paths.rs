@@ -1,10 +1,10 @@
 //! Where Postern keeps things.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use postern_os::{ancestry, inspect};
 use std::ffi::OsString;
-use std::fs::DirBuilder;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::fs::{self, DirBuilder, Permissions};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 pub const OWNER_SOCKET: &str = "owner.sock";
@@ -81,16 +81,34 @@ impl Paths {
         self.run.starts_with(&self.state).then_some(&self.state)
     }
 
-    /// Anyone can create a folder in `/tmp` first, so it is checked as well as made.
+    /// Anyone can create a folder in `/tmp` first, so it is checked as well as made. One of the user's own is made
+    /// private, unless others may have put something in it.
     pub fn prepare_run(&self) -> Result<()> {
         make_private(&self.run)?;
         let folder = self.run.symlink_metadata()?;
-        let private = folder.is_dir() && folder.uid() == postern_os::user::id() && folder.mode() & 0o077 == 0;
+        let run = self.run.display();
         ensure!(
-            private,
-            "{} must be a folder that only you can use; remove it, or set POSTERN_HOME",
-            self.run.display()
+            folder.is_dir() && folder.uid() == postern_os::user::id(),
+            "{run} must be a folder that only you can use; remove it, or set POSTERN_HOME"
         );
+        if folder.mode() & 0o777 == 0o700 {
+            return Ok(());
+        }
+        let set_mode = |mode| {
+            fs::set_permissions(&self.run, Permissions::from_mode(mode))
+                .with_context(|| format!("cannot set the mode of {run}, which must be 700"))
+        };
+        // It is closed before it is looked into, so that nothing can be added afterwards.
+        set_mode(0o700)?;
+        let others_could_write = folder.mode() & 0o022 != 0;
+        if others_could_write && self.run.read_dir()?.next().is_some() {
+            set_mode(folder.mode())?;
+            bail!(
+                "{run} must be a folder that only you can use, but has mode {:o} and files that others may have put \
+                 there; remove it, or set POSTERN_HOME",
+                folder.mode() & 0o777
+            );
+        }
         Ok(())
     }
 

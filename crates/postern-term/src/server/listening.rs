@@ -123,7 +123,10 @@ impl Listening {
     /// Puts back whatever has been deleted. Returns whether the socket folder itself had been.
     fn repair(&mut self, paths: &Paths, sources: &Sources) -> Result<bool> {
         if !self.state.as_ref().is_some_and(|lock| lock.is_at(&paths.server_lock())) {
-            self.state = Lock::state(paths).unwrap_or_default();
+            // Until there is a new one the old file stays open, as clients find us by it.
+            if let Ok(Some(lock)) = Lock::state(paths) {
+                self.state = Some(lock);
+            }
         }
         let was_deleted = !self.socket_folder.is_at(&paths.run);
         if was_deleted {

@@ -48,7 +48,8 @@ impl Server {
         }
         let callers = spawn.environment_of.and_then(|caller| inspect::environment(caller.pid));
         let inherited = callers.map_or_else(|| environment::of_login(&self.login), FromIterator::from_iter);
-        Launch { commands, folders, environment: environment::for_pane(inherited, spawn.pane, &self.paths) }
+        let umask = spawn.environment_of.and_then(|caller| inspect::umask(caller.pid));
+        Launch { commands, folders, umask, environment: environment::for_pane(inherited, spawn.pane, &self.paths) }
     }
 
     fn fork(&mut self, spawn: &Spawn, launch: &Launch) -> io::Result<(Startup, i32)> {

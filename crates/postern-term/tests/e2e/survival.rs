@@ -58,6 +58,44 @@ fn a_deleted_socket_folder_is_made_again_by_the_one_server() {
 }
 
 #[test]
+fn a_socket_folder_that_the_user_makes_anew_is_made_private_or_refused_with_the_reason() {
+    let (world, _screen) = attached();
+    let server = world.server().unwrap();
+    let replace_with = |making: &str| {
+        let script = format!("cd \"$POSTERN_HOME\"; rm -rf run; {making}");
+        // So that the server does not make the folder first.
+        signal(server, Signal::STOP);
+        let made = world.program("sh").args(["-c", &script]).status();
+        signal(server, Signal::CONT);
+        assert!(made.unwrap().success());
+    };
+    for mode in ["755", "775"] {
+        replace_with(&format!("mkdir -m {mode} run"));
+        world.run(&["tab", "list"]);
+        assert_eq!(world.server(), Some(server));
+    }
+    replace_with("mkdir -m 777 run; touch run/planted");
+    let refusal = world.fails(&["tab", "list"]);
+    assert!(refusal.contains("has mode 777") && refusal.contains("remove it"), "{refusal}");
+    replace_with("true");
+    world.run(&["tab", "list"]);
+}
+
+#[test]
+fn no_second_server_starts_when_all_the_state_has_been_deleted() {
+    let (world, _screen) = attached();
+    let server = world.server().unwrap();
+    // A stopped server cannot put its lock back before the command looks for it.
+    signal(server, Signal::STOP);
+    std::fs::remove_dir_all(world.home()).unwrap();
+    let output = world.output(&["tab", "new"]);
+    signal(server, Signal::CONT);
+    assert!(String::from_utf8_lossy(&output.stderr).contains(&format!("kill -CONT {server}")), "{output:?}");
+    assert_eq!(world.run(&["tab", "new"]), "2");
+    assert_eq!(world.server(), Some(server));
+}
+
+#[test]
 fn a_mount_that_has_stopped_answering_holds_up_only_the_new_pane() {
     let world = world();
     let hang = "import ctypes, os, time

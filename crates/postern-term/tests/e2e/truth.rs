@@ -82,6 +82,14 @@ fn a_command_starts_in_its_callers_folder_with_its_callers_environment() {
 }
 
 #[test]
+fn a_command_gets_its_callers_umask() {
+    let world = world();
+    outside(&world, "umask 022; postern tab new -- cat");
+    outside(&world, "umask 077; postern tab new -- sh -c 'umask >~/mask'");
+    assert_eq!(world.file_has("mask", "\n"), "0077\n");
+}
+
+#[test]
 fn a_pane_gets_nothing_that_describes_whatever_started_the_server() {
     let world = world();
     let start = "import os, signal
@@ -90,7 +98,7 @@ signal.signal(signal.SIGQUIT, signal.SIG_IGN)
 os.execvp('postern', ['postern'])";
     let mut command = world.program("python3");
     command.args(["-c", start]).env("DISPLAY", ":1").env("MINE", "kept");
-    command.envs(["CLAUDECODE", "XTERM_VERSION", "KITTY_PID", "TMUX"].map(|name| (name, "starter")));
+    command.envs(["CLAUDECODE", "XTERM_VERSION", "KITTY_PID", "TMUX", "TERMINFO"].map(|name| (name, "starter")));
     Screen::spawn(command, 80, 24).sees("0:bash").prefix("d").closes();
     let mut latest = world.postern(&[]);
     latest.env("WAYLAND_DISPLAY", "latest");
