@@ -163,6 +163,10 @@ impl PaneProcesses {
         if job.iter().any(|process| process.is_named_relay() && process.is_tunnel()) {
             return false;
         }
+        // A relay answers for what it starts, such as the copies of itself that come and go.
+        if job.iter().skip(1).any(|ancestor| ancestor.is_named_relay()) {
+            return !relay.forked && relay.prints_on_pane();
+        }
         let passes_it_on = |other: &Process| {
             other.output == Stdio::PaneTty
                 && !other.is_interactive_shell()
