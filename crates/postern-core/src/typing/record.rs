@@ -9,8 +9,6 @@ use std::rc::Rc;
 
 /// How much of an unfinished line is kept. It is forgotten at Enter, as it may be a password.
 const LINE_BYTES: usize = 16 << 10;
-/// Lines that follow each other this closely came together, before the shell could start the first.
-const BURST: Time = Time::from_millis(2);
 /// How long after some input a program's end may be put down to it.
 const EFFECT_LASTS: Time = Time::from_secs(5);
 
@@ -244,8 +242,9 @@ impl InputRecord {
         if let Some(typist) = line.typist {
             return self.change_source(Source::Caller(typist), processes);
         }
+        // Lines that came in one read are all there before the shell can start the first.
         let continues =
-            self.waiting.is_some_and(|waiting| waiting.left_open.awaits_more() || line.time < waiting.since + BURST);
+            self.waiting.is_some_and(|waiting| waiting.left_open.awaits_more() || line.time == waiting.since);
         let left_open = if continues { line.left_open_together } else { line.left_open_alone };
         self.waiting = Some(Waiting { since: line.time, left_open });
         match &mut self.source {

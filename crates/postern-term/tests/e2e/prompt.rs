@@ -39,6 +39,7 @@ fn what_the_user_spells_out_is_covered() {
             "postern pane read 2 </dev/null",
             "echo 2 | xargs postern pane read",
             "p pane read 2",
+            "postern pane read 2\rtrue",
             "sleep 0.3\rpostern pane read 2\rtrue",
         ] {
             reads(&screen, line);
