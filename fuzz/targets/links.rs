@@ -13,7 +13,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     sim.pass(5000);
     assert_eq!(sim.typed(PaneId(1)), "");
     let (url, location) = text.split_once(' ').unwrap_or((text, ""));
-    if let Ok(mut fetch) = Fetch::parse(&json!({"url": url}), true) {
+    if let Ok(mut fetch) = Fetch::parse(&json!({"url": url}), postern_trust::Caps::ALL.into(), true) {
         let _ = fetch.redirect(302, location);
     }
 });

@@ -130,13 +130,13 @@ fn another_host_reaches_only_public_addresses() {
     }
     assert!(["169.254.0.1", "fe80::1"].iter().all(|address| !may_reach(address.parse().unwrap(), false)));
     assert!(may_reach("203.0.113.5".parse().unwrap(), true));
-    assert!(Fetch::parse(&json!({"url": "http://0x7f.1/"}), true).is_err());
+    assert!(Fetch::parse(&json!({"url": "http://0x7f.1/"}), postern_trust::Caps::ALL.into(), true).is_err());
 }
 
 #[test]
 fn a_redirect_drops_credentials_and_the_body() {
     let params = json!({"url": "http://a.test/x", "method": "post", "body": "b", "headers": {"Cookie": "c", "X": "y"}});
-    let mut fetch = Fetch::parse(&params, false).unwrap();
+    let mut fetch = Fetch::parse(&params, postern_trust::Caps::ALL.into(), false).unwrap();
     fetch.redirect(307, "/y").unwrap();
     assert_eq!((fetch.method, fetch.headers.len()), ("POST", 2));
     fetch.redirect(302, "http://a.test:81/").unwrap();

@@ -7,6 +7,8 @@
 mod actor;
 mod broker;
 mod capability;
+mod command_name;
+mod entered;
 mod gate;
 mod limits;
 mod need;
@@ -18,13 +20,15 @@ mod process;
 mod program;
 mod proof;
 mod saved;
+mod shell_words;
 mod ssh_arguments;
 pub mod to;
 
-pub use actor::{Actor, LineKind};
+pub use actor::{Actor, PromptJob};
 pub use broker::{Answer, Broker, Decision, LiveGrant, Request, RequestId, WAITING_LIMIT};
 pub use capability::{Capability, Caps};
 pub use gate::{ConsentGate, TypingSpell};
+pub use entered::{Entered, Unfinished};
 pub use limits::{LinkGuard, MessageWindow, Throttle};
 pub use origin::{Asker, HostIdentity, HostKey, Origin, ProcessId, is_valid_name};
 pub use pane_processes::{PaneProcesses, Relay};

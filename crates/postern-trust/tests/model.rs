@@ -86,8 +86,8 @@ fn same_source(a: &Asker, b: &Asker) -> bool {
 }
 
 fn allowed(broker: &Broker, asker: &Asker, need: Need, target: Place) -> Option<Capability> {
-    let principal = Principal::Guest { asker: asker.clone(), asked: Caps::ALL };
-    broker.check(&Turn::default(), &principal, need, Some(target)).ok().and_then(|proof| proof.used())
+    let principal = Principal::Guest { asker: asker.clone(), asked: Caps::ALL.into() };
+    broker.check(&principal, need, Some(postern_trust::Target { place: target, was_opened_by_caller: false })).ok().flatten()
 }
 
 proptest! {
@@ -99,10 +99,10 @@ proptest! {
         for step in steps {
             match step {
                 Step::Request(asker, caps, power) => {
-                    let decision = broker.request(&asker, caps, power);
+                    let decision = broker.request(&asker, caps.into(), power);
                     prop_assert_eq!(decision == Decision::Blocked, never.contains(&asker.name));
                     if decision == Decision::Granted && power {
-                        prop_assert!(broker.held(&asker).is_some_and(|held| held.covers(caps)));
+                        prop_assert!(broker.held(&asker).is_some_and(|held| held.covers(&caps.into())));
                         let unidentified = matches!(asker.origin, Origin::Unidentified { .. });
                         prop_assert!(!unidentified);
                     }
@@ -110,17 +110,17 @@ proptest! {
                 Step::Answer(index, answer) => {
                     let Some(request) = broker.waiting().get(index).cloned() else { continue };
                     let offered = request.answers().contains(&answer);
-                    let (granted, _) = broker.answer(request.id, answer);
+                    let (granted, _) = broker.answer(request.id, answer, Caps::NONE);
                     prop_assert_eq!(granted, offered && matches!(answer, Answer::Once | Answer::Always));
                     if offered && answer == Answer::Never {
                         never.push(request.asker.name.clone());
                     }
-                    for capability in request.caps.iter().filter(|_| granted) {
+                    for capability in request.caps.everywhere().iter().filter(|_| granted) {
                         consents.push(Consent { asker: request.asker.clone(), capability, saved: answer == Answer::Always });
                     }
                 }
                 Step::Revoke(asker, caps) => {
-                    broker.apply(&GrantChange::Revoke(key(&asker), caps));
+                    broker.apply(&GrantChange::Revoke(key(&asker), caps.map(Into::into)));
                     consents.retain(|old| key(&old.asker) != key(&asker) || caps.is_some_and(|caps| !caps.has(old.capability)));
                     never.retain(|name| caps.is_some() || GrantKey::local(name) != key(&asker));
                 }
@@ -166,7 +166,7 @@ proptest! {
 fn what_leaves_the_file_leaves_the_running_broker() {
     let (mut broker, asker) = (Broker::default(), &askers()[3]);
     let Decision::Ask(id) = broker.request(asker, CAPS[0].into(), true) else { panic!("nothing is granted yet") };
-    broker.answer(id, Answer::Always);
+    broker.answer(id, Answer::Always, Caps::NONE);
     broker.replace_saved(broker.saved().clone());
     assert_eq!(broker.held(asker), Some(CAPS[0].into()));
     broker.replace_saved(SavedGrants::default());

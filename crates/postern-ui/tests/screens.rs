@@ -45,7 +45,7 @@ fn the_popup_takes_answers_from_400_ms_and_waits_a_second_after_typing() {
 fn a_dialogs_wait_starts_when_it_has_reached_the_terminal() {
     let mut user = User::new(80, 24);
     user.sim.fuzzball(PaneId(1), "ph;id=1,name=hello");
-    user.ui.sync(&mut user.sim.host, true);
+    user.ui.sync(&mut user.sim.host);
     user.ui.draw(&user.sim.host, false, &mut Vec::new());
     user.sim.pass(5000);
     user.types("\r");
@@ -165,7 +165,7 @@ fn a_link_opens_the_plugins_page_only_between_typing() {
     for (pause, shown) in [(999, "link: C-b P opens the Plugins page"), (1000, "Plugins and grants")] {
         user.types("x");
         user.waits(pause);
-        user.ui.follow_link_to_page(&mut user.sim.host, None);
+        user.sim.link("postern://plugins").unwrap();
         assert!(user.screen().contains(shown), "{pause}");
     }
 }

@@ -26,6 +26,7 @@ pub(crate) fn identify(actor: &Actor<'_>, pane: PaneId, desk: &Desk, typing: &Ty
             Author::User => Identity::Local(Program::User),
             Author::StartUp => unnamed(Unnamed::Code { process: shell.id, line: 0 }),
             Author::PassedCode(line) => unnamed(Unnamed::Code { process: shell.id, line }),
+            Author::Indirect(line) => unnamed(Unnamed::Indirect { shell: shell.id, line }),
             Author::Caller(typist) => unnamed(Unnamed::Typed { shell: shell.id, typist }),
         },
         Actor::Code(process) => unnamed(Unnamed::Code { process: process.id, line: 0 }),

@@ -98,6 +98,10 @@ impl Agents {
         }
     }
 
+    pub fn forget_foreground(&mut self, pane: PaneId) {
+        *self.in_front_mut(pane) = Tracked::default();
+    }
+
     pub fn forget_pane(&mut self, pane: PaneId) {
         self.panes.remove(&pane);
     }

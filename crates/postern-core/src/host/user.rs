@@ -14,7 +14,7 @@ use postern_mux::{NewWorkspace, Placement, ViewId};
 use postern_plugin::fetch::web_url;
 use postern_plugin::rpc::Error;
 use postern_plugin::tree::Tone;
-use postern_trust::{PaneId, Principal, ProcessId};
+use postern_trust::{PaneId, Principal, Process, ProcessId};
 use postern_vt::Size;
 use postern_vt::input::Key;
 use serde_json::json;
@@ -113,11 +113,17 @@ impl Host {
     }
 
     fn user_enters(&mut self, id: PaneId, entry: Entry<'_>) {
-        if self.mux().pane(id).is_ok_and(|pane| entry.ends_line(pane.terminal())) {
+        let ends_line = self.mux().pane(id).is_ok_and(|pane| entry.ends_line(pane.terminal()));
+        if ends_line {
             self.look_at_processes(id);
         }
-        if let Some(pane) = self.desk.pane(id) {
-            self.typing.user_enters(pane, entry, &mut self.agenda);
+        let Some(pane) = self.desk.pane(id) else { return };
+        self.typing.user_enters(pane, entry, &mut self.agenda);
+        // A shell has no dialog, so if it takes Enter, a report of one was only text that it printed.
+        let is_shell = || pane.tool() == "shell" && pane.foreground().processes.foreground().all(Process::is_shell);
+        if ends_line && pane.is_blocked() && is_shell() {
+            self.desk.agents.forget_foreground(id);
+            self.agenda.redraw();
         }
         self.desk.mux.forget_seen_losses(self.agenda.now());
         self.route();

@@ -22,7 +22,7 @@ pub(crate) use user::Entry;
 use crate::Writer;
 use crate::agenda::{Agenda, News, TimerId};
 use crate::programs::Foreground;
-use postern_trust::{PaneId, ProcessId, Time, TypingSpell};
+use postern_trust::{PaneId, PromptJob, Time, TypingSpell};
 use record::InputRecord;
 use std::collections::{HashMap, VecDeque};
 
@@ -53,9 +53,8 @@ impl Typing {
         self.panes.entry(pane).or_default()
     }
 
-    /// `job` is the processes of one command.
-    pub fn author_of(&self, pane: PaneId, job: &[ProcessId]) -> Author {
-        self.panes.get(&pane).map(|input| input.record.author_of(job).clone()).unwrap_or_default()
+    pub fn author_of(&self, pane: PaneId, job: &PromptJob) -> Author {
+        self.panes.get(&pane).map(|input| input.record.author_of(job)).unwrap_or_default()
     }
 
     pub fn last_input(&self, pane: PaneId, now: Time) -> LastInput {

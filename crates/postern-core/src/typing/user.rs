@@ -20,9 +20,7 @@ impl Entry<'_> {
         match self {
             Self::Key(key) if key.phase == Phase::Release || key.code.is_modifier() => Vec::new(),
             Self::Key(key) => vec![key.into()],
-            Self::Paste(text) if !terminal.modes().bracketed_paste && text.contains(['\r', '\n']) => {
-                vec![Stroke::Text(text.into()), Stroke::Enter]
-            }
+            Self::Paste(text) if !terminal.modes().bracketed_paste => Stroke::of_plain_paste(text),
             Self::Paste(text) => vec![Stroke::Text(text.into())],
         }
     }

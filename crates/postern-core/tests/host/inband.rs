@@ -99,7 +99,7 @@ fn a_relays_last_words_are_not_the_shells() {
     sim.system.borrow_mut().processes = Sim::default().system.borrow().processes.clone();
     (0..2).for_each(|_| _ = sim.fuzzball(SHELL, HELLO));
     let origin = |dialog: &postern_core::Dialog| {
-        if let Question::Approval { request, .. } = &dialog.question {
+        if let Question::Approval { request, .. } = dialog.question() {
             request.asker.origin.to_string()
         } else {
             panic!()

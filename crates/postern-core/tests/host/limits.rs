@@ -209,7 +209,7 @@ fn a_fifth_fetch_is_refused_even_from_the_plugins_next_run() {
         let plugin = sim.run_of("probe");
         sim.host.plugin_line(plugin, Stream::Output, line.as_bytes());
         running.push(sim.host.take_effects());
-        assert_eq!(running[round].iter().any(|effect| matches!(effect, postern_core::Effect::Job(_))), round < 4);
+        assert_eq!(running[round].iter().any(|effect| matches!(effect, postern_core::Effect::Job(..))), round < 4);
     }
 }
 

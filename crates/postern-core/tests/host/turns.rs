@@ -90,6 +90,6 @@ proptest! {
             prop_assert_eq!(served[0], KEYS);
             unserved.retain(|source| !served.contains(source));
         }
-        prop_assert_eq!(unserved, []);
+        prop_assert!(unserved.is_empty(), "{:?}", unserved);
     }
 }

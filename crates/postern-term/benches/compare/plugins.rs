@@ -80,7 +80,7 @@ fn panel() -> f64 {
     let mut sim = Sim::default();
     let (plugin, mut round) = (sim.plugin("bench", json!({})), 0);
     let mut ui =
-        Ui::new(postern_vt::Size::new(200, 50), Features::guess("xterm-256color", ""), Default::default(), false);
+        Ui::new(sim.view(), postern_vt::Size::new(200, 50), Features::guess("xterm-256color", ""), Default::default(), false);
     sim.invoke("plugin/panel", serde_json::json!({"plugin": "bench"}));
     median(51, || {
         round += 1;
@@ -99,7 +99,7 @@ fn panel() -> f64 {
         sim.pass(50);
         let time = milliseconds(|| {
             sim.host.plugin_line(plugin, Stream::Output, line.as_bytes());
-            ui.sync(&mut sim.host, true);
+            ui.sync(&mut sim.host);
             ui.draw(&sim.host, false, &mut Vec::new());
         });
         assert!(sim.response(plugin).get("result").is_some());

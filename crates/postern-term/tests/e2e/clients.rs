@@ -130,26 +130,23 @@ fn exchange(world: &World, lines: &[&str]) -> String {
 }
 
 #[test]
-fn a_client_of_another_protocol_is_told_so_and_can_only_stop_the_server() {
+fn a_client_of_another_protocol_is_told_so_and_is_not_served() {
     let (world, screen) = attached();
-    let hello = r#"{"id":0,"method":"hello","params":{"protocol":99,"version":"99.0.0","role":"Command"}}"#;
-    for lines in [
-        &[r#"{"id":0,"method":"hello","params":{"protocol":99,"version":"99.0.0","role":{"Future":[]}}}"#][..],
-        &["\u{0}garbage"],
-        &[hello, r#"{"id":1,"method":"pane/close","params":{"paneId":1}}"#],
-    ] {
-        let answer = exchange(&world, lines);
+    let future = r#"{"id":0,"method":"hello","params":{"protocol":99,"version":"99.0.0","role":{"Future":[]}}}"#;
+    for line in [future, "\u{0}garbage"] {
+        let answer = exchange(&world, &[line]);
         assert!(answer.contains("speaks another protocol") && answer.contains("postern stop"), "{answer}");
     }
+    let hello = r#"{"id":0,"method":"hello","params":{"protocol":99,"version":"99.0.0","role":"Command"}}"#;
+    let answer = exchange(&world, &[hello, r#"{"id":1,"method":"pane/close","params":{"paneId":1}}"#]);
+    assert!(answer.contains(r#""protocol":2"#) && answer.lines().count() == 1, "{answer}");
     screen.send("echo alive $((1+1))\r").sees("alive 2");
-    assert!(exchange(&world, &[hello, r#"{"id":1,"method":"owner","params":"Stop"}"#]).contains(r#""result":null"#));
-    screen.sees("[stopped]");
 }
 
 #[test]
 fn another_release_with_the_same_protocol_is_served() {
     let (world, _screen) = attached();
-    let hello = r#"{"id":0,"method":"hello","params":{"protocol":1,"version":"99.0.0","role":"Command"}}"#;
+    let hello = r#"{"id":0,"method":"hello","params":{"protocol":2,"version":"99.0.0","role":"Command"}}"#;
     let answer = exchange(&world, &[hello, r#"{"id":1,"method":"workspace/list"}"#, "end"]);
     assert!(answer.contains(r#""name":"main""#), "{answer}");
 }
