@@ -1,7 +1,7 @@
 //! A line from a plugin that holds every permission; and the same bytes as a panel, a manifest and parameters.
 #![no_main]
 
-use postern_core::{rows, Stream};
+use postern_core::{Stream, rows};
 use postern_plugin::manifest::Manifest;
 use postern_testkit::user::User;
 use serde_json::{Value, json};

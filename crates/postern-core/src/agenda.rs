@@ -87,7 +87,10 @@ pub(crate) enum News {
     PluginsLoaded(Result<Vec<Installed>, String>, Option<String>),
     ToolsChanged,
     /// Something has been typed in the pane.
-    Input { pane: PaneId, may_start_program: bool },
+    Input {
+        pane: PaneId,
+        may_start_program: bool,
+    },
     /// A caller has pressed Enter in the pane.
     Submitted(PaneId),
     TypingEnded(PaneId, AfterTyping, Outcome),

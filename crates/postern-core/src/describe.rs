@@ -66,11 +66,10 @@ pub(crate) fn workspaces(desk: &Desk, held: Caps) -> Value {
     let mux = &desk.mux;
     let describe = |one: &Workspace| {
         let shown = active_tab(desk).filter(|tab| tab.workspace() == one.id()).map_or(one.current_tab(), Tab::id);
-        let describe_tab = |tab: &Tab| {
-            json!({"number": mux.tab_number(tab), "name": desk.tab_name(tab), "active": tab.id() == shown, "paneIds": tab.panes()})
-        };
+        let describe_tab = |tab: &Tab| json!({"number": mux.tab_number(tab), "name": desk.tab_name(tab), "active": tab.id() == shown, "paneIds": tab.panes()});
         let mut value = workspace(desk, one, held);
-        value["panes"] = mux.panes_in(one).into_iter().filter_map(|id| desk.pane(id)).map(|one| pane(one, held)).collect();
+        value["panes"] =
+            mux.panes_in(one).into_iter().filter_map(|id| desk.pane(id)).map(|one| pane(one, held)).collect();
         value["tabs"] = mux.tabs_in(one).map(describe_tab).collect();
         value
     };

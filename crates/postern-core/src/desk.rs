@@ -38,7 +38,11 @@ impl Desk {
     }
 
     pub fn pane(&self, id: PaneId) -> Option<PaneInfo<'_>> {
-        Some(PaneInfo { pane: self.mux.pane(id).ok()?, foreground: self.programs.foreground(id)?, agents: &self.agents })
+        Some(PaneInfo {
+            pane: self.mux.pane(id).ok()?,
+            foreground: self.programs.foreground(id)?,
+            agents: &self.agents,
+        })
     }
 
     /// Its own name, or else that of its focused program.

@@ -157,15 +157,24 @@ pub enum Job {
     /// `Grants`, once these changes have been made on disk.
     Grants(Vec<GrantChange>),
     /// `Plugins`, likewise. What is `owed` could not be saved earlier, and may have been since.
-    Plugins { owed: Vec<PluginChange>, change: Option<PluginChange> },
+    Plugins {
+        owed: Vec<PluginChange>,
+        change: Option<PluginChange>,
+    },
     /// Records that a link has just reached this plugin, for the next server to know.
     NoteLink(String),
     /// `Manifest`.
     ReadManifest(PathBuf),
     SaveLayout(SavedLayout),
-    SaveLog { plugin: String, text: String },
+    SaveLog {
+        plugin: String,
+        text: String,
+    },
     /// `Json`.
-    Storage { data_dir: PathBuf, operation: Operation },
+    Storage {
+        data_dir: PathBuf,
+        operation: Operation,
+    },
     /// `Json`.
     Fetch(Box<Fetch>),
     /// `Text`.

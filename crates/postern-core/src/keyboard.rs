@@ -53,7 +53,8 @@ fn user_is_with(host: &Host, principal: &Principal, caller: Option<CallerId>) ->
     }
     let Some(focused) = host.mux().active_pane() else { return false };
     let opened = host.desk.programs.opened_by(focused, principal);
-    let is_its_pane = principal.own_pane() == Some(focused) || opened.is_some_and(|when| host.now() < when + JUST_OPENED);
+    let is_its_pane =
+        principal.own_pane() == Some(focused) || opened.is_some_and(|when| host.now() < when + JUST_OPENED);
     is_its_pane && !host.typing.user_is_mid_line(focused)
 }
 

@@ -48,14 +48,14 @@ mod ways;
 pub use agents::{Agent, AgentQuery, FinishedTurn, Status, Transcript};
 pub use callers::CallerId;
 pub use command::{
-    Action, Asks, Context, Input, Invocation, Kind, Outcome, Output, PaneFor, PaneRef, Parameter, Row, Stop, Tool, actions,
-    aligned, cell, command_line, find_row, rows, table_text,
+    Action, Asks, Context, Input, Invocation, Kind, Outcome, Output, PaneFor, PaneRef, Parameter, Row, Stop, Tool,
+    actions, aligned, cell, command_line, find_row, rows, table_text,
 };
 pub use consent::{AuditRecord, Consent, Destination, Dialog, DialogId, Question, Verdict};
 pub use desk::{Attention, Desk, PaneInfo};
 pub use effect::{
-    Effect, FolderFailure, Found, Job, JobId, JobResult, Probe, RemoteHost, Resolved, Signal, Spawn, StartError, Started,
-    TtyState, Writer,
+    Effect, FolderFailure, Found, Job, JobId, JobResult, Probe, RemoteHost, Resolved, Signal, Spawn, StartError,
+    Started, TtyState, Writer,
 };
 pub use fault::fault_point;
 pub use host::{Attach, Host, Settings};

@@ -69,7 +69,10 @@ pub enum ScreenRequest {
     /// The user has asked for a dialog, so it need not wait for their typing to stop.
     ExpectDialog,
     /// What a command that the user entered has printed.
-    Print { title: String, text: String },
+    Print {
+        title: String,
+        text: String,
+    },
     /// As if the user had pasted it.
     Paste(String),
     SendPrefix,

@@ -180,7 +180,9 @@ impl Subscribers {
         if self.announced.insert(id, now.clone()) == Some(now) {
             return None;
         }
-        Some(json!({"event": "pane.status", "paneId": id, "status": pane.status().name(), "tool": pane.tool(), "process": pane.program_name()}))
+        Some(
+            json!({"event": "pane.status", "paneId": id, "status": pane.status().name(), "tool": pane.tool(), "process": pane.program_name()}),
+        )
     }
 }
 
@@ -194,7 +196,9 @@ pub(crate) fn public_event(event: &Event, desk: &Desk) -> Option<Value> {
         Event::PaneExited(pane, code) => json!({"event": "pane.exited", "paneId": pane, "exitCode": code}),
         Event::PaneRestarted(pane) => json!({"event": "pane.respawned", "paneId": pane}),
         Event::PaneMoved(pane, tab) => json!({"event": "pane.moved", "paneId": pane, "tabId": tab}),
-        Event::PaneResized(pane, size) => json!({"event": "pane.resized", "paneId": pane, "width": size.cols, "height": size.rows}),
+        Event::PaneResized(pane, size) => {
+            json!({"event": "pane.resized", "paneId": pane, "width": size.cols, "height": size.rows})
+        }
         Event::TabFocused(tab, pane) => json!({"event": "pane.focused", "paneId": pane, "tabId": tab}),
         Event::PaneTitled(pane) => json!({"event": "pane.title", "paneId": pane, "title": desk.pane(pane)?.title()}),
         Event::PaneChangedFolder(pane) => {

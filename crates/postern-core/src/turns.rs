@@ -40,7 +40,14 @@ pub struct Turns<S> {
 
 impl<S> Default for Turns<S> {
     fn default() -> Self {
-        Self { ready: VecDeque::new(), turn: VecDeque::new(), turn_ends: None, deferred: Vec::new(), echo_until: Time::ZERO, flood: 0 }
+        Self {
+            ready: VecDeque::new(),
+            turn: VecDeque::new(),
+            turn_ends: None,
+            deferred: Vec::new(),
+            echo_until: Time::ZERO,
+            flood: 0,
+        }
     }
 }
 
@@ -52,9 +59,8 @@ impl<S: Copy + PartialEq> Turns<S> {
         }
     }
 
-    /// Keys that follow each other closely do not prolong the wait, so they cannot starve a pane.
     pub fn note_key(&mut self, now: Time) {
-        if now >= self.echo_until && self.deferred.is_empty() {
+        if now >= self.echo_until {
             self.echo_until = now + ECHO;
         }
     }
@@ -85,9 +91,17 @@ impl<S: Copy + PartialEq> Turns<S> {
     }
 
     /// The user's keys go first, and then the pane that answers them. The rest keep their order.
-    pub fn begin(&mut self, kind_of: impl Fn(S) -> SourceKind) {
-        self.turn.extend(self.deferred.drain(..).chain(self.ready.drain(..)).map(|source| (source, kind_of(source))));
-        self.turn.make_contiguous().sort_by_key(|(_, kind)| (*kind != SourceKind::Keys, *kind != SourceKind::FocusedPane));
+    pub fn begin(&mut self, now: Time, kind_of: impl Fn(S) -> SourceKind) {
+        // A pane that has waited for one echo does not wait for the next, or steady keys would starve it.
+        let after_waiting = if now < self.echo_until { SourceKind::OtherPane } else { SourceKind::Other };
+        for source in self.deferred.drain(..) {
+            let kind = kind_of(source);
+            self.turn.push_back((source, if kind == SourceKind::OtherPane { after_waiting } else { kind }));
+        }
+        self.turn.extend(self.ready.drain(..).map(|source| (source, kind_of(source))));
+        self.turn
+            .make_contiguous()
+            .sort_by_key(|(_, kind)| (*kind != SourceKind::Keys, *kind != SourceKind::FocusedPane));
         self.turn_ends = None;
     }
 

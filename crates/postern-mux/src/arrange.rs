@@ -21,7 +21,9 @@ impl Preset {
         match (self, &leaves[..]) {
             (Self::Across, _) | (_, [] | [_]) => Layout::even(&leaves, Axis::Across),
             (Self::Down, _) => Layout::even(&leaves, Axis::Down),
-            (Self::Main, [main, rest @ ..]) => Layout::even(&[main.clone(), Layout::even(rest, Axis::Down)], Axis::Across),
+            (Self::Main, [main, rest @ ..]) => {
+                Layout::even(&[main.clone(), Layout::even(rest, Axis::Down)], Axis::Across)
+            }
             (Self::Tiled, _) => {
                 let columns = (leaves.len() - 1).isqrt() + 1;
                 let rows: Vec<_> = leaves.chunks(columns).map(|row| Layout::even(row, Axis::Across)).collect();

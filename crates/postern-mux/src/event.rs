@@ -41,10 +41,13 @@ pub enum Event {
     ViewUsed(ViewId),
     ViewDetached(ViewId),
     /// The user's keyboard has left one pane, or come to another, or both.
-    KeyboardMoved { from: Option<PaneId>, to: Option<PaneId> },
+    KeyboardMoved {
+        from: Option<PaneId>,
+        to: Option<PaneId>,
+    },
 
     BuffersChanged,
-    /// Some panes that were kept for the next start no longer are.
+    /// Some panes that were kept for the next start no longer are, or one no longer has the focus there.
     LossesForgotten,
 }
 

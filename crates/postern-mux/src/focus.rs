@@ -162,7 +162,9 @@ impl Mux {
             let id = workspace.id;
             self.events.push(Event::WorkspaceSelected(id, tab));
         }
-        self.lost.forget_focus();
+        if self.lost.forget_focus() {
+            self.events.push(Event::LossesForgotten);
+        }
         Ok(())
     }
 

@@ -82,7 +82,11 @@ impl Rect {
         let wanted = (f32::from(room) * ratio).round() as u16;
         let first = wanted.min(room.saturating_sub(1)).max(1).min(total);
         let line = (total - first).min(1);
-        [self.slice(axis, 0, first), self.slice(axis, first, line), self.slice(axis, first + line, total - first - line)]
+        [
+            self.slice(axis, 0, first),
+            self.slice(axis, first, line),
+            self.slice(axis, first + line, total - first - line),
+        ]
     }
 
     /// The ratio at which [`Self::split`] gives the first part this length.

@@ -50,8 +50,9 @@ impl Lost {
         self.focus
     }
 
-    pub fn forget_focus(&mut self) {
-        self.focus = None;
+    /// Returns whether there was one.
+    pub fn forget_focus(&mut self) -> bool {
+        self.focus.take().is_some()
     }
 
     pub fn tabs(&self) -> &[(WorkspaceRecord, TabRecord)] {

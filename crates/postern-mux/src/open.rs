@@ -160,8 +160,18 @@ impl Mux {
         self.last_ids.tab += 1;
         let id = TabId(self.last_ids.tab);
         let recent = layout.leaves();
-        let tab =
-            Tab { id, workspace, name, slot, size, layout, recent, is_zoomed: false, synchronized: None, next_preset: 0 };
+        let tab = Tab {
+            id,
+            workspace,
+            name,
+            slot,
+            size,
+            layout,
+            recent,
+            is_zoomed: false,
+            synchronized: None,
+            next_preset: 0,
+        };
         self.tabs.insert(id, tab);
         self.enter_workspace(id, workspace, slot);
         self.events.push(Event::TabOpened(id, workspace));
@@ -188,8 +198,16 @@ impl Mux {
         self.last_ids.pane += 1;
         let id = PaneId(self.last_ids.pane);
         let terminal = self.new_terminal(Size::new(1, 1));
-        let pane =
-            Pane { id, tab, terminal, folder, awaited_folder: None, given_title: None, exit_code: None, has_news: false };
+        let pane = Pane {
+            id,
+            tab,
+            terminal,
+            folder,
+            awaited_folder: None,
+            given_title: None,
+            exit_code: None,
+            has_news: false,
+        };
         self.panes.insert(id, pane);
         self.events.push(Event::PaneOpened(id, tab));
     }

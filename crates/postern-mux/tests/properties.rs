@@ -1,7 +1,9 @@
 //! Random operations from several views. After each, the state is sound, and the events alone tell what it is.
 
 use postern_base::{PaneId, TabId, Time};
-use postern_mux::{Direction, Event, Loss, Mux, NewWorkspace, Options, Placement, Result, Share, Split, ViewId, WorkspaceId};
+use postern_mux::{
+    Direction, Event, Loss, Mux, NewWorkspace, Options, Placement, Result, Share, Split, ViewId, WorkspaceId,
+};
 use postern_vt::Size;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -98,7 +100,9 @@ fn check_invariants(mux: &Mux) {
         assert!(numbers.is_sorted_by(|a, b| a < b) && workspace.tabs().contains(&workspace.current_tab()));
         assert_eq!(mux.workspace_named(workspace.name()).unwrap().id(), workspace.id());
         for tab in mux.tabs_in(workspace) {
-            assert!(tab.workspace() == workspace.id() && tab.panes_typed_in().iter().all(|pane| tab.panes().contains(pane)));
+            assert!(
+                tab.workspace() == workspace.id() && tab.panes_typed_in().iter().all(|pane| tab.panes().contains(pane))
+            );
             for (id, area) in tab.areas() {
                 let pane = mux.pane(id).unwrap();
                 assert_eq!((pane.place().tab, pane.terminal().size()), (tab.id(), Size::new(area.width, area.height)));

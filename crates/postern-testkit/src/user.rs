@@ -17,7 +17,13 @@ pub struct User {
 impl User {
     pub fn new(cols: u16, rows: u16) -> Self {
         let sim = Sim::default();
-        let ui = Ui::new(sim.view(), Size::new(cols, rows), Features::guess("xterm-256color", ""), Default::default(), false);
+        let ui = Ui::new(
+            sim.view(),
+            Size::new(cols, rows),
+            Features::guess("xterm-256color", ""),
+            Default::default(),
+            false,
+        );
         Self { sim, ui, terminal: terminal(cols, rows, "") }
     }
 

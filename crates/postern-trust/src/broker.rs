@@ -1,6 +1,9 @@
 //! Requests, the user's answers, and the grants that follow from them.
 
-use crate::{Allowance, Asker, Caps, GrantChange, GrantKey, Origin, Permissions, Program, SavedGrant, SavedGrants, TabId, Unnamed};
+use crate::{
+    Allowance, Asker, Caps, GrantChange, GrantKey, Origin, Permissions, Program, SavedGrant, SavedGrants, TabId,
+    Unnamed,
+};
 use std::collections::BTreeMap;
 
 /// How many requests may wait in one tab. Askers with no tab share one allowance.

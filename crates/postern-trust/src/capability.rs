@@ -106,7 +106,10 @@ impl Capability {
 
     /// Whether a holder on another host could make things happen on this computer.
     pub fn acts_on_this_computer(self) -> bool {
-        matches!(self, Self::TerminalWrite | Self::PromptInject | Self::Run | Self::Arrange | Self::NetRequest | Self::McpTools)
+        matches!(
+            self,
+            Self::TerminalWrite | Self::PromptInject | Self::Run | Self::Arrange | Self::NetRequest | Self::McpTools
+        )
     }
 }
 

@@ -37,7 +37,9 @@ impl Reach {
 
 impl Need {
     pub fn reach(self) -> Reach {
-        use Capability::{Arrange, PanesRead, Run, ScreenRead, ScrollbackRead, ShellType, TerminalWrite, WorkspaceRead};
+        use Capability::{
+            Arrange, PanesRead, Run, ScreenRead, ScrollbackRead, ShellType, TerminalWrite, WorkspaceRead,
+        };
         let on_panes = |anywhere: Capability, own_tab: &[Capability]| Reach {
             anywhere: anywhere.into(),
             own_tab: own_tab.iter().copied().collect(),

@@ -16,7 +16,10 @@ pub enum Scope {
     /// An absolute path, which may be a socket's, and all below it.
     Path(String),
     /// A name in lower case, or an address. With no port, it is any.
-    Host { name: String, port: Option<u16> },
+    Host {
+        name: String,
+        port: Option<u16>,
+    },
 }
 
 impl Scope {
@@ -220,7 +223,9 @@ impl TryFrom<Vec<String>> for Permissions {
         }
         let unknown = |name: &String| {
             let known = Caps::ALL.names().join(", ");
-            format!("{name:?} is not a capability; they are {known}. net.request takes @HOST[:PORT], and files.read and files.write take @/PATH")
+            format!(
+                "{name:?} is not a capability; they are {known}. net.request takes @HOST[:PORT], and files.read and files.write take @/PATH"
+            )
         };
         names.iter().map(|name| Permission::parse(name).ok_or_else(|| unknown(name))).collect()
     }

@@ -68,7 +68,12 @@ impl Broker {
     }
 
     /// The same check with no proof, for work that is under way. Returns the capability that allows it.
-    pub fn check(&self, principal: &Principal, need: Need, target: Option<Target>) -> Result<Option<Capability>, Refusal> {
+    pub fn check(
+        &self,
+        principal: &Principal,
+        need: Need,
+        target: Option<Target>,
+    ) -> Result<Option<Capability>, Refusal> {
         let is_in_own_tab = is_in_own_tab(principal, target);
         let missing = need.least(is_in_own_tab).map(Refusal::Missing);
         match need {

@@ -87,7 +87,10 @@ fn same_source(a: &Asker, b: &Asker) -> bool {
 
 fn allowed(broker: &Broker, asker: &Asker, need: Need, target: Place) -> Option<Capability> {
     let principal = Principal::Guest { asker: asker.clone(), asked: Caps::ALL.into() };
-    broker.check(&principal, need, Some(postern_trust::Target { place: target, was_opened_by_caller: false })).ok().flatten()
+    broker
+        .check(&principal, need, Some(postern_trust::Target { place: target, was_opened_by_caller: false }))
+        .ok()
+        .flatten()
 }
 
 proptest! {

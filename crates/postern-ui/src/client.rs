@@ -198,8 +198,9 @@ impl Ui {
     pub fn has_response(&self, host: &Host) -> bool {
         let focused = self.drawn_panes.iter().find(|(pane, ..)| Some(*pane) == self.focused_pane(host));
         self.stale
-            || focused
-                .is_some_and(|(pane, _, drawn)| host.mux().pane(*pane).is_ok_and(|pane| pane.terminal().version() != *drawn))
+            || focused.is_some_and(|(pane, _, drawn)| {
+                host.mux().pane(*pane).is_ok_and(|pane| pane.terminal().version() != *drawn)
+            })
     }
 
     /// Appends the bytes that bring the terminal up to date. With `focused_only`, other panes' output may wait.
@@ -224,7 +225,10 @@ impl Ui {
     }
 
     fn wanted_modes(&self, host: &Host) -> Wanted {
-        let pane = self.pane_with_keyboard(host).and_then(|pane| host.mux().pane(pane).ok()).map(|pane| pane.terminal().modes());
+        let pane = self
+            .pane_with_keyboard(host)
+            .and_then(|pane| host.mux().pane(pane).ok())
+            .map(|pane| pane.terminal().modes());
         let mouse = match pane.map_or(MouseMode::Off, |modes| modes.mouse) {
             MouseMode::Motion => Some(1003),
             MouseMode::Off if !self.config.mouse && self.dialog.is_none() => None,

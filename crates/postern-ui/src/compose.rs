@@ -45,7 +45,8 @@ impl Ui {
         // Another client may have given the tab another size. What does not fit is cut off.
         let room = self.pane_area(host);
         let room = Rect::new(0, 0, room.cols, room.rows);
-        self.drawn_panes = tab.visible_areas().iter().map(|(pane, area)| (*pane, rect(*area).intersection(room), 0)).collect();
+        self.drawn_panes =
+            tab.visible_areas().iter().map(|(pane, area)| (*pane, rect(*area).intersection(room), 0)).collect();
         for index in 0..self.drawn_panes.len() {
             self.compose_pane(host, index, true);
         }

@@ -18,7 +18,8 @@ enum Layer {
     Dialog,
 }
 
-const BOTTOM_UP: [Layer; 6] = [Layer::Panes, Layer::Panel, Layer::StatusRow, Layer::Bindings, Layer::Overlays, Layer::Dialog];
+const BOTTOM_UP: [Layer; 6] =
+    [Layer::Panes, Layer::Panel, Layer::StatusRow, Layer::Bindings, Layer::Overlays, Layer::Dialog];
 
 /// What a layer has done with some input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -32,8 +32,7 @@ impl Ui {
 
     pub(crate) fn draw_status(&mut self, host: &Host) {
         self.status_targets.clear();
-        let Some(workspace) = self.workspace(host).filter(|_| self.frame.size.rows > 1)
-        else {
+        let Some(workspace) = self.workspace(host).filter(|_| self.frame.size.rows > 1) else {
             return;
         };
         let (area, total) = (self.status_area(), usize::from(self.frame.size.cols));
@@ -98,13 +97,15 @@ impl Ui {
     fn tabs(&self, host: &Host, workspace: &Workspace) -> Vec<Part> {
         let active = self.place_of_tab(host, workspace);
         let part = |(index, tab): (usize, &Tab)| {
-            let (number, ended) = (host.mux().tab_number(tab), host.mux().pane(tab.focus()).ok().and_then(|pane| pane.exit_code()));
+            let (number, ended) =
+                (host.mux().tab_number(tab), host.mux().pane(tab.focus()).ok().and_then(|pane| pane.exit_code()));
             let mut label = format!(" {number}:{} ", fit(host.desk().tab_name(tab), 18));
-            label.extend(tab.is_zoomed().then_some("[zoom] ").into_iter().chain(tab.is_synchronized().then_some("[sync] ")));
+            label.extend(
+                tab.is_zoomed().then_some("[zoom] ").into_iter().chain(tab.is_synchronized().then_some("[sync] ")),
+            );
             label.extend(ended.map(|code| format!("[exit {code}] ")));
             let style = if index == active { crate::theme::BOLD.reversed() } else { crate::theme::PLAIN };
-            let gap = if index == active && matches!(host.attention(tab), Attention::Working | Attention::Finished)
-            {
+            let gap = if index == active && matches!(host.attention(tab), Attention::Working | Attention::Finished) {
                 " "
             } else {
                 ""

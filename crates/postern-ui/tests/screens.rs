@@ -289,7 +289,9 @@ fn a_pane_joins_another_and_a_tab_goes_to_the_workspace_chosen() {
     assert!(joined.lines().next().is_some_and(|top| top.starts_with("first") && top.ends_with("│second")), "{joined}");
     assert!(user.types("\x02!\x02.").contains("A new workspace"));
     user.types("\r");
-    let panes = |user: &User| user.sim.host.mux().workspaces().map(|one| user.sim.host.mux().panes_in(one).len()).collect::<Vec<_>>();
+    let panes = |user: &User| {
+        user.sim.host.mux().workspaces().map(|one| user.sim.host.mux().panes_in(one).len()).collect::<Vec<_>>()
+    };
     assert_eq!(panes(&user), [1, 1]);
     user.types("\x02.main\r");
     assert_eq!(panes(&user), [2]);

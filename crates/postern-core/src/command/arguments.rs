@@ -54,7 +54,12 @@ pub(crate) struct Side {
 
 impl Side {
     pub fn direction(&self) -> Result<Option<Direction>, Error> {
-        let all = [(self.left, Direction::Left), (self.right, Direction::Right), (self.up, Direction::Up), (self.down, Direction::Down)];
+        let all = [
+            (self.left, Direction::Left),
+            (self.right, Direction::Right),
+            (self.up, Direction::Up),
+            (self.down, Direction::Down),
+        ];
         match all.into_iter().filter(|(is_given, _)| *is_given).collect::<Vec<_>>()[..] {
             [] => Ok(None),
             [(_, direction)] => Ok(Some(direction)),

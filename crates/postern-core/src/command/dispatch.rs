@@ -47,14 +47,23 @@ fn new_call(host: &Host, row: Option<&'static Row>, path: ReplyPath, principal: 
 }
 
 /// Notes a caller's call, which is in flight until it is answered or abandoned.
-pub(crate) fn begin(host: &mut Host, id: CallerId, row: Option<&'static Row>, request: Option<Value>, inband: Option<ReplyTo>) -> Option<CallId> {
+pub(crate) fn begin(
+    host: &mut Host,
+    id: CallerId,
+    row: Option<&'static Row>,
+    request: Option<Value>,
+    inband: Option<ReplyTo>,
+) -> Option<CallId> {
     let caller = host.callers.get(id)?;
     let mux = host.mux();
     // A program's view is the one in which the user last saw it.
     let own_tab = caller.principal().own_pane().and_then(|pane| mux.tab_of(pane).ok());
     let view = own_tab.and_then(|tab| mux.viewers(tab.id()).last()).unwrap_or(mux.active_view());
     let path = ReplyPath::Caller { caller: id, way: caller.way(), id: request, inband };
-    let call = Call { surroundings: caller.surroundings(), ..new_call(host, row, path, caller.principal().clone(), view.id()) };
+    let call = Call {
+        surroundings: caller.surroundings(),
+        ..new_call(host, row, path, caller.principal().clone(), view.id())
+    };
     Some(host.callers.begin_call(call, &mut host.agenda))
 }
 
@@ -117,7 +126,8 @@ fn run(host: &mut Host, id: CallId, mut params: Value) {
 /// Records a caller's use of a capability once, and each refusal.
 pub(super) fn audit(host: &mut Host, id: CallId, outcome: &super::Outcome, lacking: Option<Capability>) {
     let Some(call) = host.callers.call_mut(id).filter(|call| call.caller().is_some()) else { return };
-    let is_refused = matches!(outcome, Err(Stop::Failed(error)) if matches!(error.code, Error::FORBIDDEN | Error::UNAVAILABLE));
+    let is_refused =
+        matches!(outcome, Err(Stop::Failed(error)) if matches!(error.code, Error::FORBIDDEN | Error::UNAVAILABLE));
     let caps = match lacking {
         Some(capability) => capability.into(),
         None if is_refused => call.used,
@@ -183,13 +193,18 @@ pub(crate) fn answer(host: &mut Host, id: CallId, mut outcome: rpc::Outcome) {
 
 fn show_to_user(host: &mut Host, call: &Call, outcome: rpc::Outcome) {
     let Some(row) = call.row else { return };
-    let mut tell = |text: &str, tone| host.agenda.post(News::Notice(Audience::One(call.view), Notice::new("", text, tone)));
+    let mut tell =
+        |text: &str, tone| host.agenda.post(News::Notice(Audience::One(call.view), Notice::new("", text, tone)));
     let text = match (outcome, row.output()) {
-        (Err(error), _) => return tell(&error.message, if call.pause == Pause::None { Tone::Warning } else { Tone::Error }),
+        (Err(error), _) => {
+            return tell(&error.message, if call.pause == Pause::None { Tone::Warning } else { Tone::Error });
+        }
         (Ok(result), _) if result["note"].is_string() => return tell(&super::cell(&result["note"]), Tone::Info),
         (Ok(Value::Array(objects)), Output::Table { columns, if_empty }) => table_text(&objects, columns, if_empty),
         (Ok(result), Output::Text { .. }) => super::cell(&result["text"]),
-        (Ok(result), Output::Wait) => return tell(&format!("the wait for pane {} is over", result["paneId"]), Tone::Info),
+        (Ok(result), Output::Wait) => {
+            return tell(&format!("the wait for pane {} is over", result["paneId"]), Tone::Info);
+        }
         (Ok(_), _) => return,
     };
     let title = row.words().unwrap_or(row.name()).into();

@@ -9,9 +9,14 @@ pub enum Output {
     /// This field of the result.
     Field(&'static str),
     /// A list of objects, as these of their fields, or as JSON if asked.
-    Table { columns: &'static [&'static str], if_empty: &'static str },
+    Table {
+        columns: &'static [&'static str],
+        if_empty: &'static str,
+    },
     /// The result's `text`, and then this.
-    Text { ending: &'static str },
+    Text {
+        ending: &'static str,
+    },
     /// How a wait ended, and failure if that is not what was waited for.
     Wait,
     /// Each event that follows, as a line of JSON.

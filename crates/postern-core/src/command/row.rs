@@ -63,7 +63,9 @@ pub enum Asks {
 pub enum Input {
     Nothing,
     /// The parameter `text`, if that is not given. The command means something without it if any of these is.
-    Text { or_else: &'static [&'static str] },
+    Text {
+        or_else: &'static [&'static str],
+    },
 }
 
 /// How agents are offered the command through MCP.
@@ -109,7 +111,9 @@ fn read_arguments<C: Command>(matches: &ArgMatches) -> Result<Value, String> {
     let command = C::from_arg_matches(matches).map_err(|error| error.to_string())?;
     let mut params = serde_json::to_value(command).or(Err("a path is not UTF-8; run this from that folder"))?;
     if let Some(fields) = params.as_object_mut() {
-        fields.retain(|_, value| !value.is_null() && *value != false && value.as_array().is_none_or(|list| !list.is_empty()));
+        fields.retain(|_, value| {
+            !value.is_null() && *value != false && value.as_array().is_none_or(|list| !list.is_empty())
+        });
     }
     Ok(params)
 }
@@ -241,7 +245,12 @@ impl Row {
 }
 
 impl Action {
-    pub(crate) const fn new(name: &'static str, title: &'static str, keys: &'static [&'static str], line: &'static str) -> Self {
+    pub(crate) const fn new(
+        name: &'static str,
+        title: &'static str,
+        keys: &'static [&'static str],
+        line: &'static str,
+    ) -> Self {
         Self { name, title, line, keys, in_tmux: &[], asks: Asks::Nothing, repeats: false }
     }
 
@@ -261,7 +270,13 @@ impl Action {
 impl Parameter {
     fn of(argument: &clap::Arg) -> Self {
         let parsed = argument.get_value_parser().type_id();
-        let numbers = [TypeId::of::<u16>(), TypeId::of::<u32>(), TypeId::of::<usize>(), TypeId::of::<NonZeroUsize>(), TypeId::of::<f64>()];
+        let numbers = [
+            TypeId::of::<u16>(),
+            TypeId::of::<u32>(),
+            TypeId::of::<usize>(),
+            TypeId::of::<NonZeroUsize>(),
+            TypeId::of::<f64>(),
+        ];
         let kind = match argument.get_action() {
             ArgAction::SetTrue => Kind::Flag,
             _ if parsed == TypeId::of::<bool>() => Kind::Flag,

@@ -1,13 +1,13 @@
 //! `notify`
 
-use crate::command::{Command, Context, Outcome};
 use super::done_with;
+use crate::command::{Command, Context, Outcome};
 use crate::fault_point;
 use crate::screens::NOTICE_CHARS;
 use postern_plugin::tree::Tone;
 use postern_trust::{cut, to};
-use serde_json::json;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 /// Show a notice, and mark the pane that it comes from
 ///

@@ -57,8 +57,12 @@ impl AuditRecord {
             GrantChange::Always(key, allowance) => by_user(key, "always").using(allowance.caps.clone()),
             GrantChange::Bind(key, _) => by_user(key, "bind to the host's keys").only_if(false),
             GrantChange::Never(key) => by_user(key, "never").only_if(false),
-            GrantChange::Revoke(key, None) if saved.grants.get(key) == Some(&SavedGrant::Never) => by_user(key, "lift never"),
-            GrantChange::Revoke(key, caps) => by_user(key, "revoke").using(caps.clone().unwrap_or_default()).only_if(false),
+            GrantChange::Revoke(key, None) if saved.grants.get(key) == Some(&SavedGrant::Never) => {
+                by_user(key, "lift never")
+            }
+            GrantChange::Revoke(key, caps) => {
+                by_user(key, "revoke").using(caps.clone().unwrap_or_default()).only_if(false)
+            }
         }
     }
 

@@ -14,10 +14,26 @@ pub struct DialogId(pub(super) u64);
 #[derive(Clone, Debug)]
 pub enum Question {
     /// `kind` is the hello's, or `None` on the socket. What is `offered` may be ticked, and is then given too.
-    Approval { request: Request, kind: Option<&'static str>, offered: Caps },
-    Install { manifest: Box<Manifest>, asker: Option<Asker>, update: bool },
-    SendTo { sender: String, prompt: Prompt },
-    Confirm { asker: String, wants: String, detail: String, button: &'static str },
+    Approval {
+        request: Request,
+        kind: Option<&'static str>,
+        offered: Caps,
+    },
+    Install {
+        manifest: Box<Manifest>,
+        asker: Option<Asker>,
+        update: bool,
+    },
+    SendTo {
+        sender: String,
+        prompt: Prompt,
+    },
+    Confirm {
+        asker: String,
+        wants: String,
+        detail: String,
+        button: &'static str,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,9 +50,15 @@ pub enum Verdict {
     Refuse,
     /// With those of the offered capabilities that were ticked.
     Answer(Answer, Caps),
-    Install { full_access: bool },
+    Install {
+        full_access: bool,
+    },
     /// No `agent` means a shell.
-    Send { agent: Option<Agent>, destination: Destination, submit: bool },
+    Send {
+        agent: Option<Agent>,
+        destination: Destination,
+        submit: bool,
+    },
     Confirm,
 }
 

@@ -65,7 +65,11 @@ impl Host {
         if ending == Ending::Report && code != 0 {
             let text = self.mux().pane(id).map(|pane| pane.terminal().text(0)).unwrap_or_default();
             let last_words = text.lines().next_back().map_or(String::new(), |line| format!(": {line}"));
-            self.agenda.notify(&format!("pane {}", id.0), &format!("exited with code {code}{last_words}"), Tone::Warning);
+            self.agenda.notify(
+                &format!("pane {}", id.0),
+                &format!("exited with code {code}{last_words}"),
+                Tone::Warning,
+            );
         }
         let _ = match (ending, loss) {
             (Ending::Keep, _) => self.desk.mux.mark_news(id),

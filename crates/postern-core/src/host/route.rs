@@ -141,12 +141,16 @@ impl Host {
                     ways::send(self, caller, Message::notification("tools/changed", json!({})));
                 }
             }
-            News::Input { pane, may_start_program: true } => self.desk.programs.expect_new_program(pane, &mut self.agenda),
+            News::Input { pane, may_start_program: true } => {
+                self.desk.programs.expect_new_program(pane, &mut self.agenda)
+            }
             News::Input { pane, .. } => self.desk.programs.note_activity(pane, &mut self.agenda),
             News::Submitted(pane) => self.desk.agents.prompt_submitted(pane),
             News::TypingEnded(pane, then, outcome) => {
                 match then {
-                    AfterTyping::Reply(call, result) => command::answer(self, call, outcome.into_result().map(|()| result)),
+                    AfterTyping::Reply(call, result) => {
+                        command::answer(self, call, outcome.into_result().map(|()| result))
+                    }
                     AfterTyping::Prompt(sending) => prompts::typed(self, *sending, pane, outcome),
                 }
                 self.agenda.post(News::PaneChanged(pane));
@@ -211,7 +215,9 @@ impl Host {
                 self.saving.plugins_job_ended(Ok(found), &self.plugins, &mut self.agenda);
             }
             (Awaiting::Plugins, _) => self.saving.plugins_job_ended(Err(problem), &self.plugins, &mut self.agenda),
-            (Awaiting::Layout, result) => self.saving.layout_job_ended(result.map(drop).or(Err(problem)), &mut self.agenda),
+            (Awaiting::Layout, result) => {
+                self.saving.layout_job_ended(result.map(drop).or(Err(problem)), &mut self.agenda)
+            }
             (Awaiting::SessionId(pane), result) => {
                 let session_id = if let Ok(Found::Text(id)) = result { Some(id) } else { None };
                 self.desk.agents.session_found(pane, job, session_id);

@@ -8,7 +8,8 @@ use crate::screens::Audience;
 use crate::typing::{Entry, Typing};
 use crate::ways::installed;
 use crate::{
-    Client, DialogId, Effect, FolderFailure, Invocation, Notice, Question, ScreenRequest, UiEvent, Verdict, command, panels,
+    Client, DialogId, Effect, FolderFailure, Invocation, Notice, Question, ScreenRequest, UiEvent, Verdict, command,
+    panels,
 };
 use postern_mux::{NewWorkspace, Placement, ViewId};
 use postern_plugin::fetch::web_url;
@@ -173,7 +174,8 @@ impl Host {
             return self.invoke(view, Invocation::of("link/open", json!({"link": link})));
         };
         let asker = "The link that you clicked".into();
-        let question = Question::Confirm { asker, wants: "open a web address".into(), detail: url.clone(), button: "Open" };
+        let question =
+            Question::Confirm { asker, wants: "open a web address".into(), detail: url.clone(), button: "Open" };
         let stake = Stake::Desktop("", Deed::Open(url));
         let _ = self.consent.ask(Source::User, Principal::Owner, question, stake, &mut self.agenda);
         self.route();

@@ -8,8 +8,15 @@ use postern_plugin::registry::Installed;
 use postern_trust::{MessageWindow, Time};
 
 /// How runtimes word a refusal by the sandbox.
-const ACCESS_ERRORS: [&str; 7] =
-    ["EACCES", "EPERM", "Permission denied", "Operation not permitted", "PermissionError", "EAI_AGAIN", "name resolution"];
+const ACCESS_ERRORS: [&str; 7] = [
+    "EACCES",
+    "EPERM",
+    "Permission denied",
+    "Operation not permitted",
+    "PermissionError",
+    "EAI_AGAIN",
+    "name resolution",
+];
 
 pub struct Plugin {
     installed: Installed,

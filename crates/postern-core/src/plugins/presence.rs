@@ -88,7 +88,9 @@ impl Plugins {
             Some((PluginKey::Installed(id.clone()), Principal::Plugin(id.clone()), &manifest.contributes))
         });
         let in_band = self.present.iter().filter(|(_, presence)| presence.principal.asker().is_some());
-        installed.chain(in_band.map(|(id, presence)| (PluginKey::InBand(*id), presence.principal.clone(), &presence.registered)))
+        installed.chain(
+            in_band.map(|(id, presence)| (PluginKey::InBand(*id), presence.principal.clone(), &presence.registered)),
+        )
     }
 
     /// `None` for a plugin that cannot be used now.
@@ -145,7 +147,11 @@ impl Plugins {
     /// The earlier runs of this plugin in its pane.
     pub(crate) fn earlier_runs(&self, caller: CallerId, principal: &Principal) -> Vec<CallerId> {
         let is_same = |other: &Principal| other.is_same_as(principal) && other.own_pane() == principal.own_pane();
-        self.present.iter().filter(|(id, other)| **id != caller && is_same(&other.principal)).map(|(id, _)| *id).collect()
+        self.present
+            .iter()
+            .filter(|(id, other)| **id != caller && is_same(&other.principal))
+            .map(|(id, _)| *id)
+            .collect()
     }
 
     pub(crate) fn set_badge(&mut self, caller: CallerId, badge: String, agenda: &mut Agenda) {

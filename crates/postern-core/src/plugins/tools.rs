@@ -28,7 +28,8 @@ fn full_name(principal: &Principal, tool: &Tool) -> String {
 
 impl Plugins {
     fn tools<'a>(&'a self, consent: &'a Consent) -> impl Iterator<Item = (PluginKey, Principal, &'a Tool)> {
-        let offering = self.contributors().filter(|(_, principal, _)| consent.caps(principal).has(Capability::McpTools));
+        let offering =
+            self.contributors().filter(|(_, principal, _)| consent.caps(principal).has(Capability::McpTools));
         offering.flat_map(|(key, principal, contributions)| {
             contributions.tools.iter().map(move |tool| (key.clone(), principal.clone(), tool))
         })
@@ -49,18 +50,25 @@ impl Plugins {
 
     /// The plugin that offers the tool, and its own name for it.
     pub(crate) fn find_tool(&self, name: &str, consent: &Consent) -> Option<(PluginKey, Principal, String)> {
-        let (key, principal, tool) = self.tools(consent).find(|(_, principal, tool)| full_name(principal, tool) == name)?;
+        let (key, principal, tool) =
+            self.tools(consent).find(|(_, principal, tool)| full_name(principal, tool) == name)?;
         Some((key, principal, tool.name.clone()))
     }
 
     /// The same plugin started again replaces itself. Nothing else may take over a name that agents already trust.
     pub(crate) fn is_any_name_taken(&self, principal: &Principal, tools: &[Tool], consent: &Consent) -> bool {
         let names: Vec<String> = tools.iter().map(|tool| full_name(principal, tool)).collect();
-        self.tools(consent).any(|(_, other, tool)| !other.is_same_as(principal) && names.contains(&full_name(&other, tool)))
+        self.tools(consent)
+            .any(|(_, other, tool)| !other.is_same_as(principal) && names.contains(&full_name(&other, tool)))
     }
 
     /// Returns the id for the request to the plugin.
-    pub(crate) fn begin_tool_call(&mut self, provider: CallerId, call: CallId, agenda: &mut Agenda) -> Result<u64, Error> {
+    pub(crate) fn begin_tool_call(
+        &mut self,
+        provider: CallerId,
+        call: CallId,
+        agenda: &mut Agenda,
+    ) -> Result<u64, Error> {
         if self.tool_calls.iter().filter(|pending| pending.provider == provider).count() >= PENDING_LIMIT {
             return Err(Error::unavailable("the plugin already has 8 calls to answer"));
         }

@@ -134,13 +134,18 @@ impl Programs {
     /// Returns what was waiting for the start, if anything still was.
     pub fn end_start(&mut self, pane: PaneId) -> Option<AfterStart> {
         let program = self.all.get_mut(&pane).filter(|program| matches!(program.stage, Stage::Starting(_)))?;
-        if let Stage::Starting(then) = std::mem::replace(&mut program.stage, Stage::Running) { Some(then) } else { None }
+        if let Stage::Starting(then) = std::mem::replace(&mut program.stage, Stage::Running) {
+            Some(then)
+        } else {
+            None
+        }
     }
 
     /// The pane whose start this picks out.
     pub fn starting(&self, is_chosen: impl Fn(&AfterStart) -> bool) -> Option<PaneId> {
         let mut all = self.all.iter();
-        all.find(|(_, program)| matches!(&program.stage, Stage::Starting(then) if is_chosen(then))).map(|(pane, _)| *pane)
+        all.find(|(_, program)| matches!(&program.stage, Stage::Starting(then) if is_chosen(then)))
+            .map(|(pane, _)| *pane)
     }
 
     /// Says what is to become of the pane, and whether it stays in the saved layout if it closes.

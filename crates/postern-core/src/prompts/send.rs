@@ -111,7 +111,8 @@ pub(crate) fn send(host: &mut Host, mut sending: Sending) {
         opened_by: Some(sending.principal.clone()),
         ..Launch::default()
     };
-    match host.desk.mux.open(placement, launch.folder.clone(), short_name(prompt.title.as_deref().unwrap_or_default())) {
+    match host.desk.mux.open(placement, launch.folder.clone(), short_name(prompt.title.as_deref().unwrap_or_default()))
+    {
         Ok(pane) => launch::start(host, pane, launch, AfterStart::Prompt(Box::new(sending))),
         Err(error) => finish(host, sending, Err(command::mux_error(error))),
     }
@@ -124,7 +125,8 @@ pub(crate) fn file_saved(host: &mut Host, mut sending: Sending, saved: JobResult
             // The title was not shown as the text was, so it must not be able to make this a command.
             let title = typing::clean(sending.prompt.title.as_deref().unwrap_or("A long prompt")).replace('\n', " ");
             let title = title.trim_start_matches(|ch: char| ch.is_whitespace() || matches!(ch, '!' | '/'));
-            sending.prompt.text = format!("{title}: the full request is in {}. Read that file and follow it.", path.display());
+            sending.prompt.text =
+                format!("{title}: the full request is in {}. Read that file and follow it.", path.display());
             send(host, sending);
         }
         Ok(_) => finish(host, sending, Err(Error::forbidden("the permission was taken away"))),

@@ -26,7 +26,13 @@ pub(crate) fn ask_to_send(host: &mut Host, prompt: Prompt, sender: Option<(Princ
     host.consent.ask(source, principal.unwrap_or(Principal::Owner), question, Stake::SendTo(caller), &mut host.agenda)
 }
 
-pub(crate) fn send_as_chosen(host: &mut Host, question: Question, principal: Principal, caller: Option<CallerId>, verdict: Verdict) {
+pub(crate) fn send_as_chosen(
+    host: &mut Host,
+    question: Question,
+    principal: Principal,
+    caller: Option<CallerId>,
+    verdict: Verdict,
+) {
     let Question::SendTo { mut prompt, .. } = question else { return };
     let is_allowed = matches!(verdict, Verdict::Send { .. }) && host.consent.allows(&principal, NEED, None);
     let who = if caller.is_some() { principal.who() } else { Who::new("link", "link") };
@@ -41,9 +47,10 @@ pub(crate) fn send_as_chosen(host: &mut Host, question: Question, principal: Pri
     let route = match destination {
         Destination::Pane(pane) => host.desk.pane(pane).map(|_| Route::Existing(pane)),
         Destination::NewTab => Some(Route::New(launch::tab_beside(host, host.mux().active_pane()))),
-        Destination::NewWorkspace => {
-            Some(Route::New(Placement::Workspace(NewWorkspace { name: prompt.title.clone(), ..NewWorkspace::default() })))
-        }
+        Destination::NewWorkspace => Some(Route::New(Placement::Workspace(NewWorkspace {
+            name: prompt.title.clone(),
+            ..NewWorkspace::default()
+        }))),
         Destination::Workspace(id) => route_to_workspace(host, id, &mut prompt),
     };
     match route {

@@ -1,9 +1,9 @@
 //! What the user has accepted for each plugin, between the host and the disk.
 
 use super::{Saving, answer, not_saved_yet};
+use crate::Job;
 use crate::agenda::{Agenda, Awaiting, News};
 use crate::callers::CallId;
-use crate::Job;
 use postern_plugin::registry::{Installed, PluginChange};
 use postern_plugin::tree::Tone;
 use std::collections::VecDeque;
@@ -62,7 +62,12 @@ impl Saving {
         }
     }
 
-    pub fn plugins_job_ended(&mut self, result: Result<Vec<Installed>, String>, known: &crate::Plugins, agenda: &mut Agenda) {
+    pub fn plugins_job_ended(
+        &mut self,
+        result: Result<Vec<Installed>, String>,
+        known: &crate::Plugins,
+        agenda: &mut Agenda,
+    ) {
         let Some((change, call)) = self.plugins.queue.pop_front() else { return };
         let outcome = match (result, change) {
             (Ok(found), change) => {
@@ -87,7 +92,13 @@ impl Saving {
     }
 
     /// Returns what to tell whoever asked.
-    fn plugin_change_failed(&mut self, change: PluginChange, mut problem: String, known: &crate::Plugins, agenda: &mut Agenda) -> String {
+    fn plugin_change_failed(
+        &mut self,
+        change: PluginChange,
+        mut problem: String,
+        known: &crate::Plugins,
+        agenda: &mut Agenda,
+    ) -> String {
         tracing::warn!(plugin = change.id(), problem, "a change to a plugin was not saved");
         let is_uninstall = matches!(change, PluginChange::Uninstall { .. });
         let applies = known.get(change.id()).is_ok_and(|plugin| is_uninstall || plugin.installed().consent.is_some());

@@ -54,7 +54,7 @@ impl Typing {
     }
 
     pub fn author_of(&self, pane: PaneId, job: &PromptJob) -> Author {
-        self.panes.get(&pane).map(|input| input.record.author_of(job)).unwrap_or_default()
+        self.panes.get(&pane).map_or(Author::StartUp, |input| input.record.author_of(job))
     }
 
     pub fn last_input(&self, pane: PaneId, now: Time) -> LastInput {

@@ -56,7 +56,13 @@ fn is_blocked_against(pane: PaneInfo<'_>, keying: &Keying) -> bool {
 }
 
 /// What another host may not type, since ssh or the local shell would act on it.
-fn check_from_afar(pane: PaneInfo<'_>, keying: &Keying, principal: &Principal, escape: char, desk: &Desk) -> Result<(), Error> {
+fn check_from_afar(
+    pane: PaneInfo<'_>,
+    keying: &Keying,
+    principal: &Principal,
+    escape: char,
+    desk: &Desk,
+) -> Result<(), Error> {
     if !keying.keys.is_empty() {
         return Err(Error::forbidden("from another host, only text and Enter can be typed"));
     }
@@ -78,7 +84,14 @@ impl Typing {
     }
 
     /// Why this cannot even be queued, if it cannot. `escape` is that of the ssh in the pane.
-    pub fn check(&mut self, id: PaneId, keying: &Keying, principal: &Principal, escape: char, desk: &Desk) -> Result<(), Error> {
+    pub fn check(
+        &mut self,
+        id: PaneId,
+        keying: &Keying,
+        principal: &Principal,
+        escape: char,
+        desk: &Desk,
+    ) -> Result<(), Error> {
         let pane = desk.pane(id).ok_or(Error::invalid("paneId: no such pane"))?;
         let input = self.input(id);
         let refusal = |hindrance: Hindrance| Err(Error::unavailable(hindrance.to_string()));
@@ -100,10 +113,19 @@ impl Typing {
     }
 
     /// Queues what [`Self::check`] has passed, and begins if it is the first.
-    pub fn deliver(&mut self, id: PaneId, keying: Keying, order: Order, desk: &Desk, consent: &Consent, agenda: &mut Agenda) {
+    pub fn deliver(
+        &mut self,
+        id: PaneId,
+        keying: Keying,
+        order: Order,
+        desk: &Desk,
+        consent: &Consent,
+        agenda: &mut Agenda,
+    ) {
         let is_first = !self.is_delivering(id);
         // A command in a queue is for whatever the one before it leaves in the foreground.
-        let follows = !is_first && matches!(keying.purpose, Purpose::Text | Purpose::Command) && order.principal.is_local();
+        let follows =
+            !is_first && matches!(keying.purpose, Purpose::Text | Purpose::Command) && order.principal.is_local();
         let reader = if order.start_up.is_zero() && !follows { desk.pane(id).map(reader) } else { None };
         let delivery = Delivery::new(keying, reader, agenda.now(), order.start_up);
         self.input(id).queue.push_back(Queued { delivery, order });

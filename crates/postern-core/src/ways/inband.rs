@@ -110,7 +110,8 @@ pub(crate) fn request(host: &mut Host, pane: PaneId, parsed: Option<(ReplyTo, Re
 }
 
 fn requester(host: &Host, pane: PaneId, foreground: &Foreground) -> Requester {
-    let unidentified = |process, via: &str| Requester::Known(Origin::Unidentified { process, via: via.into() }, None, None);
+    let unidentified =
+        |process, via: &str| Requester::Known(Origin::Unidentified { process, via: via.into() }, None, None);
     // These may be its last words, which are not those of the shell that follows it.
     if let Some(process) = foreground.departed {
         return unidentified(process, "a connection that has just ended");
@@ -152,7 +153,9 @@ fn named_request(host: &mut Host, id: PaneId, speaker: Speaker, reply: ReplyTo, 
     };
     let asker = |name: &str| Asker { name: name.into(), origin, program, place };
     match request {
-        Request::Hello(hello) => greet(host, Greeting { pane: id, speaker, reply, asker: asker(&hello.name), process, hello }),
+        Request::Hello(hello) => {
+            greet(host, Greeting { pane: id, speaker, reply, asker: asker(&hello.name), process, hello })
+        }
         Request::Query { name } => {
             let spelling = channel(host, id).spellings.get(&name).cloned().unwrap_or_default();
             let granted = spelling.spell(host.consent.broker().granted(&asker(&name)).everywhere());
@@ -161,6 +164,8 @@ fn named_request(host: &mut Host, id: PaneId, speaker: Speaker, reply: ReplyTo, 
         Request::Bye { name } => {
             channel(host, id).spellings.remove(&name);
             host.consent.bye(&asker(&name), &mut host.agenda);
+            // Its tokens end, and their waits are answered, before this is.
+            host.route();
             host.agenda.write(id, reply.ok(), Writer::Reply);
         }
         Request::Detect | Request::Call { .. } | Request::Wait { .. } => {}
@@ -249,7 +254,8 @@ pub(crate) fn follow_speakers(host: &mut Host, pane: PaneId) {
     };
     host.consent.withdraw(|dialog| dialog.greeting().is_some_and(is_stale), &mut host.agenda);
     // A suspended program keeps its token for when it is back.
-    let is_gone = |speaker: &Speaker| has_ended(speaker) || speaker.group == in_front.group && speaker.relay != in_front.relay;
+    let is_gone =
+        |speaker: &Speaker| has_ended(speaker) || speaker.group == in_front.group && speaker.relay != in_front.relay;
     for caller in token::held_by(host, pane, is_gone) {
         super::end_caller(host, caller);
     }

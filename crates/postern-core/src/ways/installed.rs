@@ -137,7 +137,8 @@ pub(crate) fn start(host: &mut Host, id: &str, by: StartedBy) -> Result<CallerId
     let caller = host.callers.add(principal.clone(), Way::Installed, Surroundings::default(), &mut host.agenda);
     let context = describe::context(&host.desk, host.consent.caps(&principal));
     let told = if by == StartedBy::User { context.clone() } else { describe::empty_context() };
-    let params = initialize_params(manifest, &installed.dir, &installed.data_dir, &describe::host(&host.settings), told);
+    let params =
+        initialize_params(manifest, &installed.dir, &installed.data_dir, &describe::host(&host.settings), told);
     host.subscribers.watch_context(caller, context);
     host.plugins.arrive(caller, principal);
     host.plugins.get_mut(id)?.begin_run(caller);

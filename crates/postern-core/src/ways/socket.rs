@@ -59,7 +59,9 @@ fn guest(asker: Asker) -> Principal {
 
 pub(crate) fn connect(host: &mut Host, peer: Peer, role: SocketRole) -> CallerId {
     let name = if role == SocketRole::Mcp { "mcp" } else { "cli" };
-    let unplaced = |process, what| guest(Asker { name: name.into(), origin: unidentified(process, what), program: None, place: None });
+    let unplaced = |process, what| {
+        guest(Asker { name: name.into(), origin: unidentified(process, what), program: None, place: None })
+    };
     let (process, principal) = match &peer {
         Peer::Owner(process) => (*process, Principal::Owner),
         Peer::InPane(_, lineage) => (lineage[0].id, unplaced(lineage[0].id, "in no pane")),
@@ -167,7 +169,8 @@ fn ask_by_name(host: &mut Host, caller: CallerId, call: CallId, params: &Value) 
     if !is_valid_name(&name) {
         return Err(Error::invalid("name: expected 1 to 64 of a-z 0-9 - _"));
     }
-    let wish = Wish { asker: Asker { name, ..asker.clone() }, caps, wants_power, kind: Some("command"), offered: Caps::NONE };
+    let wish =
+        Wish { asker: Asker { name, ..asker.clone() }, caps, wants_power, kind: Some("command"), offered: Caps::NONE };
     if host.consent.request(wish, Stake::Name(call), &mut host.agenda).is_err() {
         return Err(Error::unavailable("four requests are already waiting in this tab"));
     }

@@ -82,7 +82,8 @@ pub(super) fn issue(host: &mut Host, greeting: Greeting) {
     let surroundings = Surroundings { folder_of: process, environment_of: process };
     let caller = host.callers.add(principal.clone(), Way::InBand, surroundings, &mut host.agenda);
     let credentials = Credentials { token: secret, key: hello.key };
-    let token = Token { credentials, pane, speaker, wait: None, timer: None, outbox: VecDeque::new(), held: Vec::new() };
+    let token =
+        Token { credentials, pane, speaker, wait: None, timer: None, outbox: VecDeque::new(), held: Vec::new() };
     host.ways.tokens.insert(caller, token);
     host.subscribers.watch_context(caller, describe::context(&host.desk, host.consent.caps(&principal)));
     host.plugins.arrive(caller, principal);
@@ -100,7 +101,9 @@ pub(super) fn end(host: &mut Host, caller: CallerId) {
 /// The caller whose token this is, if it is used in its own pane, by the group that asked, through the same relay.
 fn find(host: &Host, pane: PaneId, speaker: &Speaker, shown: Option<&Credentials>) -> Option<CallerId> {
     let shown = shown?;
-    tokens_in(host, pane).find(|(_, token)| token.credentials.matches(shown) && token.speaker == *speaker).map(|(id, _)| id)
+    tokens_in(host, pane)
+        .find(|(_, token)| token.credentials.matches(shown) && token.speaker == *speaker)
+        .map(|(id, _)| id)
 }
 
 /// Whether the group that asked for the token is in the foreground now, with the same relay.
@@ -135,9 +138,17 @@ pub(super) fn resume(host: &mut Host, pane: PaneId, in_front: &Speaker) {
     }
 }
 
-pub(super) fn call(host: &mut Host, pane: PaneId, speaker: &Speaker, reply: ReplyTo, shown: Option<Credentials>, chunk: Chunk) {
+pub(super) fn call(
+    host: &mut Host,
+    pane: PaneId,
+    speaker: &Speaker,
+    reply: ReplyTo,
+    shown: Option<Credentials>,
+    chunk: Chunk,
+) {
     let named = find(host, pane, speaker, shown.as_ref());
-    let earlier = take_unfinished(host, pane, reply.id).filter(|earlier| shown.is_none() || named == Some(earlier.caller));
+    let earlier =
+        take_unfinished(host, pane, reply.id).filter(|earlier| shown.is_none() || named == Some(earlier.caller));
     let continued = earlier.as_ref().map(|earlier| earlier.caller).filter(|caller| is_listening(host, *caller));
     let Some(caller) = continued.or(named) else {
         if !chunk.more {
@@ -199,8 +210,17 @@ fn end_runaway(host: &mut Host, caller: CallerId, why: &str) {
     super::end_caller(host, caller);
 }
 
-pub(super) fn wait(host: &mut Host, pane: PaneId, speaker: &Speaker, reply: ReplyTo, shown: Option<Credentials>, at_once: bool) {
-    let Some(caller) = find(host, pane, speaker, shown.as_ref()) else { return refuse(host, pane, reply, Failure::Token) };
+pub(super) fn wait(
+    host: &mut Host,
+    pane: PaneId,
+    speaker: &Speaker,
+    reply: ReplyTo,
+    shown: Option<Credentials>,
+    at_once: bool,
+) {
+    let Some(caller) = find(host, pane, speaker, shown.as_ref()) else {
+        return refuse(host, pane, reply, Failure::Token);
+    };
     // A wait that follows an event is the event's cost. One that ends another is the plugin's own doing.
     let replaces = host.ways.tokens.get(&caller).is_some_and(|token| token.wait.is_some());
     if reply.id == 0 || replaces && is_runaway(host, pane, caller, reply) {

@@ -1,5 +1,5 @@
 use crate::SHELL;
-use postern_core::{Attention};
+use postern_core::Attention;
 use postern_testkit::sim::Sim;
 use serde_json::{Value, json};
 
@@ -78,8 +78,13 @@ fn one_key_visits_blocked_agents_and_then_finished_ones() {
     for (pane, state) in [(finished, "done"), (working, "working"), (blocked, "blocked:kind=question")] {
         sim.output(pane, &format!("\x1b]7501;state={state}\x07"));
     }
-    let marks =
-        |sim: &Sim| sim.host.mux().tabs_in(sim.host.mux().workspaces().next().unwrap()).map(|tab| sim.host.attention(tab)).collect::<Vec<_>>();
+    let marks = |sim: &Sim| {
+        sim.host
+            .mux()
+            .tabs_in(sim.host.mux().workspaces().next().unwrap())
+            .map(|tab| sim.host.attention(tab))
+            .collect::<Vec<_>>()
+    };
     assert_eq!(marks(&sim), [Attention::None, Attention::Finished, Attention::Working, Attention::NeedsUser]);
     assert_eq!(sim.desktop, ["alert claude in pane 2 has finished", "alert codex in pane 4 has a question"]);
     for expected in [blocked, finished] {

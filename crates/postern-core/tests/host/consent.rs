@@ -17,7 +17,10 @@ fn set_up_workspace(sim: &mut Sim, from: PaneId, name: &str, answer: Answer) -> 
         let caller = script(sim, from);
         let mut response = sim.socket(caller, method, params);
         if !sim.dialogs().is_empty() {
-            assert!(sim.host.consent().dialog_for(sim.view(), sim.host.desk()).is_some(), "{method} stalls out of sight");
+            assert!(
+                sim.host.consent().dialog_for(sim.view(), sim.host.desk()).is_some(),
+                "{method} stalls out of sight"
+            );
             popups += 1;
             sim.decide(answer);
         }
@@ -70,7 +73,9 @@ fn run_covers_the_panes_that_its_holder_opened_and_no_others() {
 
 #[test]
 fn what_is_offered_is_given_only_if_it_is_ticked() {
-    for (ticked, asks_again) in [(Caps::NONE, true), (Capability::WorkspaceRead.into(), false), (Capability::Run.into(), true)] {
+    for (ticked, asks_again) in
+        [(Caps::NONE, true), (Capability::WorkspaceRead.into(), false), (Capability::Run.into(), true)]
+    {
         let mut sim = Sim::default();
         let caller = script(&mut sim, SHELL);
         sim.socket(caller, "pane/read", json!({}));
@@ -88,7 +93,11 @@ fn arranging_brings_no_pane_within_reach_unless_the_user_confirms() {
     let mut sim = Sim::default();
     let secret = sim.open("tab new");
     let token = sim.token(SHELL, "probe", &["arrange", "screen.read"]);
-    for (method, params) in [("pane/join", json!({"paneId": secret, "to": SHELL})), ("tab/synchronize", json!({})), ("tab/close", json!({"paneId": secret}))] {
+    for (method, params) in [
+        ("pane/join", json!({"paneId": secret, "to": SHELL})),
+        ("tab/synchronize", json!({})),
+        ("tab/close", json!({"paneId": secret})),
+    ] {
         sim.inband(SHELL, &token, method, params);
         assert!(matches!(sim.dialogs()[0].question(), Question::Confirm { .. }), "{method}");
         sim.answer(Verdict::Refuse);
@@ -101,10 +110,16 @@ fn arranging_brings_no_pane_within_reach_unless_the_user_confirms() {
 fn a_permission_with_a_scope_reaches_no_further() {
     let mut sim = Sim::default();
     let caller = script(&mut sim, SHELL);
-    sim.socket(caller, "ask", json!({"name": "probe", "caps": ["net.request@example.test:443"], "wantsPower": true, "hasTerminal": true}));
+    sim.socket(
+        caller,
+        "ask",
+        json!({"name": "probe", "caps": ["net.request@example.test:443"], "wantsPower": true, "hasTerminal": true}),
+    );
     sim.decide(Answer::Always);
     sim.response(caller);
-    for (url, is_allowed) in [("https://example.test/a", true), ("http://example.test/", false), ("https://example.test.evil.test/", false)] {
+    for (url, is_allowed) in
+        [("https://example.test/a", true), ("http://example.test/", false), ("https://example.test.evil.test/", false)]
+    {
         assert_eq!(sim.socket(caller, "net/fetch", json!({"url": url}))["error"].is_null(), is_allowed, "{url}");
     }
     assert!(json!(sim.saved).to_string().contains("net.request@example.test:443"));

@@ -19,6 +19,7 @@ fn each_documented_event_is_sent_with_its_fields() {
     for line in lines.split("; ") {
         sim.run(line);
     }
+    sim.system.borrow_mut().folders.insert(101, Some("/elsewhere".into()));
     sim.output(SHELL, "\x07\x1b]9;hello\x07");
     sim.host.pane_exited(postern_trust::PaneId(2), Exit::Code(3));
     let view = sim.attach(Size::new(40, 10));
@@ -29,7 +30,8 @@ fn each_documented_event_is_sent_with_its_fields() {
     let events = sim.events(plugin, "event");
     for (name, fields, _) in EVENTS {
         let event = events.iter().find(|event| event["event"] == *name).unwrap_or_else(|| panic!("no {name}"));
-        let documented: BTreeSet<&str> = fields.split([',', ' ', '?']).filter(|field| !field.is_empty()).chain(["event"]).collect();
+        let documented: BTreeSet<&str> =
+            fields.split([',', ' ', '?']).filter(|field| !field.is_empty()).chain(["event"]).collect();
         assert_eq!(event.as_object().unwrap().keys().map(String::as_str).collect::<BTreeSet<_>>(), documented);
     }
     assert!(events.iter().all(|event| EVENTS.iter().any(|known| event["event"] == known.0)));

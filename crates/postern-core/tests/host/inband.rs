@@ -1,5 +1,5 @@
 use crate::SHELL;
-use postern_core::{rows, Question, Verdict};
+use postern_core::{Question, Verdict, rows};
 use postern_testkit::inband::{self, bodies, frame};
 use postern_testkit::sim::{Sim, process};
 use postern_trust::{Answer, Capability, Origin, Process, Program, Stdio};
@@ -321,5 +321,8 @@ fn a_suspended_plugin_carries_on_when_it_is_back() {
     sim.pass(600_000);
     assert_eq!(sim.typed(SHELL), "");
     sim.set_processes(SHELL, vec![plugin]);
-    assert_eq!((bodies(&sim.typed(SHELL)), sim.host.plugins().palette_entries().len()), (vec!["pr;id=3,ok=1".to_owned()], 1));
+    assert_eq!(
+        (bodies(&sim.typed(SHELL)), sim.host.plugins().palette_entries().len()),
+        (vec!["pr;id=3,ok=1".to_owned()], 1)
+    );
 }

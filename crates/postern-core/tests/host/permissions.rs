@@ -29,7 +29,9 @@ fn its_own_tab_is_the_tab_locally_and_one_pane_from_another_host() {
         sim.set_program(SHELL, program);
         let token = sim.token(SHELL, "probe", &["screen.read", "shell.type"]);
         for (pane, reached) in [(SHELL, true), (sibling, reaches_sibling), (elsewhere, false), (PaneId(99), false)] {
-            for (method, params) in [("pane/read", json!({"paneId": pane})), ("terminal/send", json!({"paneId": pane, "text": "x"}))] {
+            for (method, params) in
+                [("pane/read", json!({"paneId": pane})), ("terminal/send", json!({"paneId": pane, "text": "x"}))]
+            {
                 let response = sim.inband(SHELL, &token, method, params);
                 assert_eq!(
                     response["error"]["code"],
@@ -171,8 +173,7 @@ fn a_socket_caller_gets_one_popup_for_each_thing_that_it_needs() {
 fn an_owners_command_from_a_pane_waits_for_the_user() {
     let mut sim = Sim::default();
     sim.change_grants(GrantChange::Never(GrantKey::local("evil")));
-    let (caller, lift) =
-        (guest(&mut sim), GrantChange::Revoke(GrantKey::local("evil"), None));
+    let (caller, lift) = (guest(&mut sim), GrantChange::Revoke(GrantKey::local("evil"), None));
     for (verdict, left) in [(Verdict::Refuse, 1), (Verdict::Confirm, 0)] {
         assert_eq!(sim.socket(caller, "grants/change", json!({"change": lift})), Value::Null);
         sim.answer(verdict);
@@ -240,8 +241,7 @@ fn a_link_from_a_pane_takes_the_screen_only_when_confirmed() {
     sim.change_plugin(PluginChange::Enable { id: "off".into(), enabled: false });
     let caller = guest(&mut sim);
     let is_confirmed = |sim: &mut Sim, route: &str| {
-        let waits =
-            sim.socket(caller, "link/open", json!({"link": format!("postern://{route}")})).is_null();
+        let waits = sim.socket(caller, "link/open", json!({"link": format!("postern://{route}")})).is_null();
         waits.then(|| (sim.answer(Verdict::Confirm), sim.response(caller))).is_some()
     };
     let routes = ["plugins", "open/probe", "plugin/off/x", "plugin/probe/x"];
@@ -260,7 +260,10 @@ fn one_click_opens_one_folder_and_leaves_few_notices() {
         sim.call(plugin, "host/copy", json!({"text": "hi"}));
     }
     assert_eq!(
-        (sim.desktop.iter().filter(|deed| deed.starts_with("open")).count(), sim.host.screens().notices(sim.view()).count()),
+        (
+            sim.desktop.iter().filter(|deed| deed.starts_with("open")).count(),
+            sim.host.screens().notices(sim.view()).count()
+        ),
         (1, 1)
     );
     sim.pass(700);

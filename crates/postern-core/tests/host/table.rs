@@ -119,12 +119,22 @@ fn scene() -> Sim {
 
 /// All that a refused call must leave as it was.
 fn state(sim: &mut Sim) -> Value {
-    let lists = ["pane/list", "tab/list", "workspace/list", "client/list", "buffer/list"].map(|list| sim.as_owner(list, json!({})));
+    let lists = ["pane/list", "tab/list", "workspace/list", "client/list", "buffer/list"]
+        .map(|list| sim.as_owner(list, json!({})));
     let typed = sim.typed(postern_trust::PaneId(2));
     let view = sim.view();
     let requests = sim.host.take_requests(view).len();
     let shown = (sim.panel().is_some(), sim.host.plugins().badges().count(), sim.host.screens().notices(view).count());
-    json!([lists, typed, requests, shown, sim.spawned.len(), sim.has_exited, sim.state_of("other"), sim.dialogs().len()])
+    json!([
+        lists,
+        typed,
+        requests,
+        shown,
+        sim.spawned.len(),
+        sim.has_exited,
+        sim.state_of("other"),
+        sim.dialogs().len()
+    ])
 }
 
 fn declarable(caps: Caps) -> Vec<&'static str> {
@@ -138,7 +148,8 @@ fn try_call(way: Way, given: Caps, confirms: bool, method: &str, params: &Value)
     let mut token = String::new();
     let caller = match way {
         Way::Installed => {
-            let tools = if given.has(Capability::McpTools) { json!([{"name": "t", "description": "d"}]) } else { json!([]) };
+            let tools =
+                if given.has(Capability::McpTools) { json!([{"name": "t", "description": "d"}]) } else { json!([]) };
             let contributes = json!({"tools": tools, "commands": [{"id": "go", "title": "Go"}]});
             let plugin = sim.plugin("probe", json!({"permissions": declarable(given), "contributes": contributes}));
             sim.gesture("probe");
@@ -154,6 +165,8 @@ fn try_call(way: Way, given: Caps, confirms: bool, method: &str, params: &Value)
         sim.decide(Answer::Once);
         sim.response(caller);
     }
+    // Its popup asks to see the workspace as well.
+    let given = if method == "workspace/new" { given.with(Capability::WorkspaceRead.into()) } else { given };
     let before = state(&mut sim);
     let mut response = match way {
         Way::Installed => sim.call(caller, method, params.clone()),
@@ -169,7 +182,8 @@ fn try_call(way: Way, given: Caps, confirms: bool, method: &str, params: &Value)
     }
     sim.pass(300);
     if !response.is_object() {
-        response = if way == Way::InBand { inband::payload(&inband::bodies(&sim.typed(SHELL))) } else { sim.response(caller) };
+        response =
+            if way == Way::InBand { inband::payload(&inband::bodies(&sim.typed(SHELL))) } else { sim.response(caller) };
     }
     assert!(response.get("result").is_some() != response.get("error").is_some(), "{method} by {way:?}: {response}");
     (response["error"]["code"].take(), state(&mut sim) != before)
@@ -195,10 +209,20 @@ fn check_way(way: Way) {
     let listed: Vec<&str> = table().iter().map(|row| row.0).collect();
     assert_eq!(listed, rows().iter().map(Row::name).collect::<Vec<_>>(), "give each command a row here");
     for (method, needed, params) in table() {
-        let allowed = |given, confirms| assert_eq!(try_call(way, given, confirms, method, &params).0, own_error(method, way), "{method} by {way:?}");
-        let refused = |given, confirms| assert_eq!(try_call(way, given, confirms, method, &params), (json!(FORBIDDEN), false), "{method} by {way:?}");
+        let allowed = |given, confirms| {
+            assert_eq!(try_call(way, given, confirms, method, &params).0, own_error(method, way), "{method} by {way:?}")
+        };
+        let refused = |given, confirms| {
+            assert_eq!(
+                try_call(way, given, confirms, method, &params),
+                (json!(FORBIDDEN), false),
+                "{method} by {way:?}"
+            )
+        };
         match (needed, way) {
-            ("installed", Way::Installed) | ("user in a pane", Way::Socket | Way::NamedSocket) => allowed(Caps::NONE, false),
+            ("installed", Way::Installed) | ("user in a pane", Way::Socket | Way::NamedSocket) => {
+                allowed(Caps::NONE, false)
+            }
             ("installed", _) => refused(Caps::ALL, true),
             (_, Way::Outside) | ("", _) => allowed(Caps::NONE, way == Way::Outside && needed == "ui"),
             ("user" | "user in a pane", Way::Installed | Way::InBand) => refused(Caps::ALL, true),
@@ -254,7 +278,10 @@ fn the_users_hand_has_each_command_that_has_words() {
         let mut sim = scene();
         sim.invoke(method, params);
         sim.pass(300);
-        let complaint = sim.notice().filter(|notice| notice.tone != postern_plugin::tree::Tone::Info).map(|notice| notice.text.as_str());
+        let complaint = sim
+            .notice()
+            .filter(|notice| notice.tone != postern_plugin::tree::Tone::Info)
+            .map(|notice| notice.text.as_str());
         assert_eq!(complaint, (method == "events/watch").then_some("that is for a plugin or a script"), "{method}");
         assert!(sim.dialogs().is_empty(), "{method}");
     }

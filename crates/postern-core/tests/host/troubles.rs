@@ -1,7 +1,7 @@
 //! A world that fails, and whose jobs end in any order.
 
 use crate::SHELL;
-use postern_core::{Exit};
+use postern_core::Exit;
 use postern_plugin::registry::PluginChange;
 use postern_testkit::output::seeded;
 use postern_testkit::sim::Sim;

@@ -28,7 +28,7 @@ fn ready(sources: &[u8]) -> Turns<u8> {
 
 /// One turn, in which each source takes this many microseconds.
 fn turn(turns: &mut Turns<u8>, now: &mut Time, each: u64) -> Vec<u8> {
-    turns.begin(kind_of);
+    turns.begin(*now, kind_of);
     let mut served = Vec::new();
     while let Some((source, kind)) = turns.next(*now) {
         if kind == SourceKind::Keys {

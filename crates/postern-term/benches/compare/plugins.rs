@@ -4,7 +4,7 @@ use crate::inputs::Inputs;
 use crate::report::Report;
 use crate::session::{Setup, Subject};
 use crate::{helper, median, milliseconds};
-use postern_core::{Stream};
+use postern_core::Stream;
 use postern_testkit::{inband, sim::Sim};
 use postern_ui::{Features, Ui};
 use serde_json::{Value, json};
@@ -79,8 +79,13 @@ pub fn run(inputs: &Inputs, report: &mut Report) {
 fn panel() -> f64 {
     let mut sim = Sim::default();
     let (plugin, mut round) = (sim.plugin("bench", json!({})), 0);
-    let mut ui =
-        Ui::new(sim.view(), postern_vt::Size::new(200, 50), Features::guess("xterm-256color", ""), Default::default(), false);
+    let mut ui = Ui::new(
+        sim.view(),
+        postern_vt::Size::new(200, 50),
+        Features::guess("xterm-256color", ""),
+        Default::default(),
+        false,
+    );
     sim.invoke("plugin/panel", serde_json::json!({"plugin": "bench"}));
     median(51, || {
         round += 1;

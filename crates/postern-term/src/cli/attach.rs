@@ -51,7 +51,8 @@ pub fn attach(paths: &Paths, workspace: Option<String>, command: Vec<String>) ->
 /// In a pane there is a client already, so that one goes to the workspace, which is made if need be.
 fn switch(paths: &Paths, name: &str, command: Vec<String>) -> Result<()> {
     let mut connection = Connection::to_running(paths)?;
-    let mut call = |method, params| super::table::call(&mut connection, find_row(method).context("no such method")?, params);
+    let mut call =
+        |method, params| super::table::call(&mut connection, find_row(method).context("no such method")?, params);
     if command.is_empty() {
         match call("workspace/switch", json!({"name": name})) {
             Err(error) if error.to_string() == postern_mux::Error::NoSuchWorkspace.to_string() => {}

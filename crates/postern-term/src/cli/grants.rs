@@ -111,8 +111,13 @@ impl GrantsCommand {
                     }
                     rows.retain(|row| row["key"] == json!(key));
                     ensure!(!rows.is_empty(), "nothing is granted or refused under {key}; see `postern grants list`");
-                    let holds_some = |row: &Value| Permissions::deserialize(&row["caps"]).is_ok_and(|held| held.without(&caps) != held);
-                    ensure!(caps.is_empty() || rows.iter().any(holds_some), "{key} does not hold that; see `postern grants list`");
+                    let holds_some = |row: &Value| {
+                        Permissions::deserialize(&row["caps"]).is_ok_and(|held| held.without(&caps) != held)
+                    };
+                    ensure!(
+                        caps.is_empty() || rows.iter().any(holds_some),
+                        "{key} does not hold that; see `postern grants list`"
+                    );
                 }
                 GrantChange::Revoke(key, Some(caps).filter(|caps| !caps.is_empty()))
             }

@@ -122,7 +122,8 @@ pub fn run() -> Result<()> {
         anyhow::bail!("that is tmux's command; here it is `{ours}`");
     }
     let paths = Paths::find()?;
-    let words: Vec<String> = std::env::args_os().skip(1).take(2).map(|word| word.to_string_lossy().into_owned()).collect();
+    let words: Vec<String> =
+        std::env::args_os().skip(1).take(2).map(|word| word.to_string_lossy().into_owned()).collect();
     // Only the one command's definition is built, which is most of what a script's call costs.
     if let Some((row, length)) = Invocation::row_of(&words) {
         let command = table::adapt(row, row.command()).bin_name(format!("postern {}", words[..length].join(" ")));

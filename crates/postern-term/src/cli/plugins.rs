@@ -176,7 +176,9 @@ impl PluginCommand {
             Self::Dev { dir, leave } => install::link(&mut plugins, &dir, leave),
             Self::List { json } => plugins.list(json),
             Self::Logs { id } => plugins.logs(id),
-            Self::Run { id, command } => plugins.ask_server("plugin/run", json!({"plugin": id, "command": command})).map(drop),
+            Self::Run { id, command } => {
+                plugins.ask_server("plugin/run", json!({"plugin": id, "command": command})).map(drop)
+            }
             Self::Panel { id } => plugins.ask_server("plugin/panel", json!({"plugin": id})).map(drop),
             Self::Restart { id } => plugins.ask_server("plugin/restart", json!({"plugin": id})).map(drop),
             Self::Disable { id } => plugins.change(PluginChange::Enable { id, enabled: false }),

@@ -17,7 +17,8 @@ use std::time::Duration;
 pub fn adapt(row: &Row, mut command: clap::Command) -> clap::Command {
     let flag = |name: &'static str, help: &'static str| Arg::new(name).long(name).help(help).action(ArgAction::SetTrue);
     if row.input() != Input::Nothing {
-        command = command.arg(flag("stdin", "Read the text from standard input, as when it is piped in").conflicts_with("text"));
+        command = command
+            .arg(flag("stdin", "Read the text from standard input, as when it is piped in").conflicts_with("text"));
     }
     match row.output() {
         Output::Table { .. } => command.arg(flag("json", "Print all fields, as JSON")),
@@ -38,7 +39,9 @@ pub fn run(row: &Row, matches: &ArgMatches, paths: &Paths) -> Result<()> {
         (_, Some(connection)) => connection,
         ("tab/new" | "workspace/new", None) => Connection::open_or_start(paths, &Role::Command, None)?,
         // With no server here, this may be the far side of ssh, where the terminal leads to one.
-        ("ui/notify", None) => return crate::inband::call(paths, "postern-notify", row.name(), Some(&params.to_string()), Vec::new()),
+        ("ui/notify", None) => {
+            return crate::inband::call(paths, "postern-notify", row.name(), Some(&params.to_string()), Vec::new());
+        }
         (_, None) => Connection::to_running(paths)?,
     };
     let result = call(&mut connection, row, params.clone())?;
@@ -49,7 +52,9 @@ pub fn run(row: &Row, matches: &ArgMatches, paths: &Paths) -> Result<()> {
         Output::Nothing => {}
         Output::Field(name) => say!("{}", postern_trust::visible(&cell(&result[name]))),
         Output::Table { .. } if matches.get_flag("json") => print_json(&result),
-        Output::Table { columns, if_empty } => say!("{}", table_text(result.as_array().map_or(&[], |all| all), columns, if_empty)),
+        Output::Table { columns, if_empty } => {
+            say!("{}", table_text(result.as_array().map_or(&[], |all| all), columns, if_empty))
+        }
         Output::Text { ending } => pass_on_text(&mut connection, result.as_u64().unwrap_or_default(), ending)?,
         Output::Wait => report_wait(&params, &result, matches.get_flag("exit-code"))?,
         Output::Events => print_events(&mut connection)?,
@@ -73,16 +78,20 @@ pub fn call(connection: &mut Connection, row: &Row, mut params: Value) -> Result
     };
     let program = Vec::from_iter(params["command"][0].as_str().map(String::from));
     let panes: Vec<String> = ["paneId", "otherId", "to"].iter().filter_map(|name| params.get(name).map(cell)).collect();
-    connection.call_within(patience, row.name(), params).map_err(|error| match error.to_string().strip_prefix("no such pane") {
-        Some(rest) if !panes.is_empty() => anyhow!("no such pane as {}{rest}", panes.join(" or ")),
-        _ => super::naming_program(error, &program),
+    connection.call_within(patience, row.name(), params).map_err(|error| {
+        match error.to_string().strip_prefix("no such pane") {
+            Some(rest) if !panes.is_empty() => anyhow!("no such pane as {}{rest}", panes.join(" or ")),
+            _ => super::naming_program(error, &program),
+        }
     })
 }
 
 fn pass_on_text(connection: &mut Connection, length: u64, ending: &str) -> Result<()> {
     let mut text = (&mut connection.reader).take(length);
     let mut out = std::io::stdout();
-    if let Err(error) = std::io::copy(&mut text, &mut out).and_then(|_| out.write_all(ending.as_bytes())).and_then(|()| out.flush()) {
+    if let Err(error) =
+        std::io::copy(&mut text, &mut out).and_then(|_| out.write_all(ending.as_bytes())).and_then(|()| out.flush())
+    {
         crate::stop_printing(&error);
     }
     ensure!(text.limit() == 0, "the server closed the connection before the end of the text");

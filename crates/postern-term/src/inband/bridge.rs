@@ -73,7 +73,9 @@ fn introduce(channel: &mut Channel, manifest: &Manifest, dir: &Path, data_dir: &
 }
 
 fn is_on_default_pane(method: &str, params: &Value) -> bool {
-    let takes_pane = find_row(method).is_some_and(|row| row.has_parameter("paneId")) && !method.ends_with("/close") && method != "prompt/inject";
+    let takes_pane = find_row(method).is_some_and(|row| row.has_parameter("paneId"))
+        && !method.ends_with("/close")
+        && method != "prompt/inject";
     takes_pane && params.is_object() && params["paneId"].is_null()
 }
 

@@ -77,7 +77,8 @@ pub fn call(
             let least = row.needs(&params).into_iter().filter_map(|need| need.least(params["paneId"].is_null()));
             // One that is named with a scope is not widened.
             let is_named = |name: &&str| capabilities.iter().any(|named| named.split('@').next() == Some(name));
-            let missing: Vec<String> = least.map(|least| least.name()).filter(|name| !is_named(name)).map(String::from).collect();
+            let missing: Vec<String> =
+                least.map(|least| least.name()).filter(|name| !is_named(name)).map(String::from).collect();
             capabilities.extend(missing);
         }
         None if capabilities.is_empty() => {

@@ -45,12 +45,18 @@ impl OwnTool {
         let parameters = self.0.parameters();
         let (description, required) = match self.0.tool() {
             Tool::Named { description, required, .. } => (description.into(), required.to_vec()),
-            _ => (self.0.summary(), parameters.iter().filter(|one| one.is_required).map(|one| one.name.as_str()).collect()),
+            _ => (
+                self.0.summary(),
+                parameters.iter().filter(|one| one.is_required).map(|one| one.name.as_str()).collect(),
+            ),
         };
-        let properties: Value = parameters.iter().map(|parameter| (parameter.name.clone(), schema(parameter))).collect();
+        let properties: Value =
+            parameters.iter().map(|parameter| (parameter.name.clone(), schema(parameter))).collect();
         let only_reads = matches!(
             self.0.need(),
-            Need::ReadScreen | Need::Follow | Need::Holding(Capability::WorkspaceRead | Capability::SessionRead | Capability::PanesRead)
+            Need::ReadScreen
+                | Need::Follow
+                | Need::Holding(Capability::WorkspaceRead | Capability::SessionRead | Capability::PanesRead)
         );
         json!({
             "name": self.name(), "description": description, "annotations": {"readOnlyHint": only_reads},

@@ -115,7 +115,8 @@ impl Server {
         let described = postern_core::Client { pid: client.pid, tty: tty_name.unwrap_or_default(), term: term.clone() };
         self.newcomers.insert(id, Newcomer { tty, term, features, login });
         let folder = folder.map(Into::into);
-        self.host.attach(id, postern_core::Attach { workspace, command, folder, process: client, client: described, size });
+        self.host
+            .attach(id, postern_core::Attach { workspace, command, folder, process: client, client: described, size });
     }
 
     pub(super) fn welcome(&mut self, id: u32, view: Result<ViewId, Error>) {
@@ -124,7 +125,12 @@ impl Server {
         self.answer_hello(id, shown);
     }
 
-    fn show_on(&mut self, id: u32, view: ViewId, Newcomer { tty, term, features, login }: Newcomer) -> Result<(), Error> {
+    fn show_on(
+        &mut self,
+        id: u32,
+        view: ViewId,
+        Newcomer { tty, term, features, login }: Newcomer,
+    ) -> Result<(), Error> {
         if !self.sockets.is_open(id) {
             return Err(Error::unavailable("the client has gone"));
         }

@@ -148,7 +148,7 @@ impl Server {
     fn turn(&mut self) {
         self.survive(Self::tick);
         let focused = self.host.mux().active_pane();
-        self.turns.begin(|source| match source {
+        self.turns.begin(self.host.now(), |source| match source {
             Source::Tty(_) => SourceKind::Keys,
             Source::Pane(pane) if Some(pane) == focused => SourceKind::FocusedPane,
             Source::Pane(_) => SourceKind::OtherPane,

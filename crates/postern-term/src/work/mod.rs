@@ -70,10 +70,14 @@ pub fn run(job: Job, paths: &Paths, login: &BTreeMap<OsString, OsString>) -> Job
             store::plugins::change(paths, change.as_ref()).map(Found::Plugins).map_err(failure)
         }
         Job::NoteLink(plugin) => nothing(store::links::note(paths, &plugin)),
-        Job::ReadManifest(folder) => Ok(Found::Manifest(Box::new(store::plugins::read_manifest(&folder).map_err(bad_input)?))),
+        Job::ReadManifest(folder) => {
+            Ok(Found::Manifest(Box::new(store::plugins::read_manifest(&folder).map_err(bad_input)?)))
+        }
         Job::Storage { data_dir, operation } => store::storage::apply(&data_dir, operation).map(Found::Json),
         Job::Fetch(request) => fetch::fetch(*request).map(Found::Json),
-        Job::ResolveSsh(process, unbound) => resolve_ssh(process, &unbound).map(Found::Host).map_err(Error::unavailable),
+        Job::ResolveSsh(process, unbound) => {
+            resolve_ssh(process, &unbound).map(Found::Host).map_err(Error::unavailable)
+        }
         Job::FindRepository(folder) => Ok(folders::repository(&folder).map_or(Found::Nothing, Found::Path)),
         Job::Resolve(named) => Ok(Found::Paths(named.iter().map(|path| folders::resolve(path)).collect())),
         Job::SessionId(query) => Ok(transcripts::locate(&query).map_or(Found::Nothing, |found| Found::Text(found.0))),

@@ -50,13 +50,19 @@ fn needs(row: &Row) -> String {
 #[test]
 fn the_method_reference_is_current() {
     let row = |row: &Row| {
-        let may_be_left_out = |one: &Parameter| !one.is_required || one.name == "paneId" && !row.name().ends_with("/close");
-        let names: Vec<String> = row.parameters().iter().map(|one| one.name.clone() + if may_be_left_out(one) { "?" } else { "" }).collect();
+        let may_be_left_out =
+            |one: &Parameter| !one.is_required || one.name == "paneId" && !row.name().ends_with("/close");
+        let names: Vec<String> =
+            row.parameters().iter().map(|one| one.name.clone() + if may_be_left_out(one) { "?" } else { "" }).collect();
         let params = if names.is_empty() { String::new() } else { format!("`{{{}}}` ", names.join(", ")) };
         let guard = if row.is_link_guarded() { " Refused for a minute after a link." } else { "" };
         format!("`{}` | {} | {params}→ `{}` | {}{guard}", row.name(), needs(row), row.result(), row.summary())
     };
-    keep_table_current("docs/methods.md", "Method | Needs | Parameters → result | What it does", rows().iter().map(row));
+    keep_table_current(
+        "docs/methods.md",
+        "Method | Needs | Parameters → result | What it does",
+        rows().iter().map(row),
+    );
 }
 
 #[test]
@@ -73,15 +79,22 @@ fn the_command_reference_is_current() {
             };
             if argument.is_required_set() { format!(" {word}") } else { format!(" [{word}]") }
         };
-        let arguments: String = command.get_arguments().filter(|argument| !argument.is_hide_set()).map(spelling).collect();
+        let arguments: String =
+            command.get_arguments().filter(|argument| !argument.is_hide_set()).map(spelling).collect();
         Some(format!("`{}{arguments}` | {} | {} | `{}`", row.words()?, command.get_about()?, needs(row), row.name()))
     };
-    keep_table_current("docs/commands.md", "Command | What it does | In a pane it needs | Method", rows().iter().filter_map(row));
+    keep_table_current(
+        "docs/commands.md",
+        "Command | What it does | In a pane it needs | Method",
+        rows().iter().filter_map(row),
+    );
 }
 
 #[test]
 fn the_list_of_events_is_current() {
-    let row = |(name, fields, meaning): &(&str, &'static str, &str)| format!("`{name}` | {} | {meaning}", code([*fields], ""));
+    let row = |(name, fields, meaning): &(&str, &'static str, &str)| {
+        format!("`{name}` | {} | {meaning}", code([*fields], ""))
+    };
     keep_table_current("docs/events.md", "Event | Fields | When", EVENTS.iter().map(row));
 }
 
@@ -103,7 +116,12 @@ fn the_list_of_keys_is_current() {
     let row = |action: &postern_core::Action| {
         let keys = code(action.keys.iter().copied(), " ");
         let line = action.line.replace("{pane}", "ID").replace("{workspace}", "NAME").replace("{answer}", "…");
-        format!("{keys} | {} | `{}` | `{line}` | {}", action.title, action.name, code(action.in_tmux.first().copied(), ""))
+        format!(
+            "{keys} | {} | `{}` | `{line}` | {}",
+            action.title,
+            action.name,
+            code(action.in_tmux.first().copied(), "")
+        )
     };
     keep_table_current("docs/keys.md", "After the prefix | Does | Action | Command | In tmux", actions().map(row));
 }

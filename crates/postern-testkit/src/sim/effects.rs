@@ -99,10 +99,7 @@ impl Sim {
             Effect::Attached(_, view) => self.attached = view.ok(),
             Effect::Close(pane) => drop(self.system.borrow_mut().processes.remove(&pane)),
             Effect::Exit => self.has_exited = true,
-            Effect::Resize { .. }
-            | Effect::WatchRelays { .. }
-            | Effect::Disconnect(_)
-            | Effect::Bell => {}
+            Effect::Resize { .. } | Effect::WatchRelays { .. } | Effect::Disconnect(_) | Effect::Bell => {}
         }
     }
 
@@ -125,10 +122,7 @@ impl Sim {
         Ok(started)
     }
 
-    fn change_plugins<'a>(
-        &mut self,
-        changes: impl Iterator<Item = &'a PluginChange>,
-    ) -> Result<Vec<Installed>, Error> {
+    fn change_plugins<'a>(&mut self, changes: impl Iterator<Item = &'a PluginChange>) -> Result<Vec<Installed>, Error> {
         for change in changes {
             self.troubles.write()?;
             if let Some(plugin) = self.installed.iter_mut().find(|plugin| plugin.id == change.id()) {
@@ -141,7 +135,8 @@ impl Sim {
     fn job(&mut self, job: Job) -> JobResult {
         Ok(match job {
             Job::ResolveSsh(process, _) => {
-                let keys = vec![HostKey { kind: "ED25519".into(), fingerprint: "SHA256:key".into(), is_authority: false }];
+                let keys =
+                    vec![HostKey { kind: "ED25519".into(), fingerprint: "SHA256:key".into(), is_authority: false }];
                 let identity = HostIdentity { address: format!("me@host{}:22", process.pid), keys };
                 Found::Host(RemoteHost { identity, escape: '~', has_lost_first_key: false })
             }
@@ -163,7 +158,9 @@ impl Sim {
             Job::Fetch(_) => Found::Json(json!({"status": 200})),
             Job::ListAgents => Found::Json(json!([])),
             Job::SessionId(_) => Found::Text("secret-session".into()),
-            Job::Transcript(..) => Found::Json(json!({"sessionId": "secret-session", "cwd": "/home/secret-folder", "turns": []})),
+            Job::Transcript(..) => {
+                Found::Json(json!({"sessionId": "secret-session", "cwd": "/home/secret-folder", "turns": []}))
+            }
             Job::SavePrompt(_) => self.troubles.write().map(|()| Found::Path("/prompts/prompt-1.md".into()))?,
             Job::ReadLinkedFile(_) => Found::Text("from the file".into()),
             Job::ReadManifest(_) => return Err(Error::invalid("no files here")),

@@ -80,7 +80,14 @@ impl Sim {
 
     /// A new client, with this area for panes.
     pub fn attach(&mut self, size: Size) -> ViewId {
-        let attach = Attach { workspace: None, command: Vec::new(), folder: None, process: OWNER, client: Client::default(), size };
+        let attach = Attach {
+            workspace: None,
+            command: Vec::new(),
+            folder: None,
+            process: OWNER,
+            client: Client::default(),
+            size,
+        };
         self.host.attach(0, attach);
         self.settle();
         self.attached.take().expect("a view")

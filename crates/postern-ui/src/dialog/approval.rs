@@ -112,12 +112,12 @@ fn permissions(request: &Request, on_socket: bool, theme: &Theme, width: usize) 
         _ if local => permission.meaning(),
         _ => permission.meaning().replace("this tab", "this pane"),
     };
-    let (enforced, own): (Vec<_>, Vec<_>) = request.caps.iter().partition(|permission| permission.capability.is_enforced());
+    let (enforced, own): (Vec<_>, Vec<_>) =
+        request.caps.iter().partition(|permission| permission.capability.is_enforced());
     let caps = request.caps.capabilities();
     let mut lines = Vec::new();
     // Behind a local tmux, the pane that a host types in may be this computer's own shell a moment later.
-    let types_blind =
-        matches!(request.asker.origin, Origin::Unidentified { .. }) && caps.has(Capability::ShellType);
+    let types_blind = matches!(request.asker.origin, Origin::Unidentified { .. }) && caps.has(Capability::ShellType);
     if types_blind || !local && caps.iter().any(Capability::acts_on_this_computer) {
         lines.extend(paragraph("This lets another host act on this computer.", theme.tone(Tone::Error).bold(), width));
     }

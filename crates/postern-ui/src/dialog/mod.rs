@@ -70,7 +70,11 @@ impl TrustedDialog {
             } else {
                 None
             },
-            offers: if let Question::Approval { offered, .. } = dialog.question() { Offers::new(*offered) } else { Offers::default() },
+            offers: if let Question::Approval { offered, .. } = dialog.question() {
+                Offers::new(*offered)
+            } else {
+                Offers::default()
+            },
             field: None,
             content: None,
             top: 0,
@@ -174,7 +178,9 @@ impl TrustedDialog {
         };
         let mut controls = self.controls(width, host.now(), (theme, &content));
         // What was asked for comes first, and an offer that cannot be read whole is not made.
-        if self.offers.count() > 0 && (screen.width < WIDTH || 2 + content.lines.len() + controls.len() > screen.height.into()) {
+        if self.offers.count() > 0
+            && (screen.width < WIDTH || 2 + content.lines.len() + controls.len() > screen.height.into())
+        {
             self.offers = Offers::default();
             self.field = None;
             controls = self.controls(width, host.now(), (theme, &content));

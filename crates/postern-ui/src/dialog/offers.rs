@@ -27,13 +27,18 @@ impl Offers {
 
     pub fn toggle(&mut self, index: usize) {
         if let Some(&one) = self.offered.get(index) {
-            self.ticked = if self.ticked.has(one) { self.ticked.without(one.into()) } else { self.ticked.with(one.into()) };
+            self.ticked =
+                if self.ticked.has(one) { self.ticked.without(one.into()) } else { self.ticked.with(one.into()) };
         }
     }
 
     pub fn heading(&self, theme: &Theme) -> Line<'static> {
         if self.ticked.iter().any(Capability::amounts_to_everything) {
-            return Span::styled("With what you have ticked it can do all that you can:", theme.tone(Tone::Warning).bold()).into();
+            return Span::styled(
+                "With what you have ticked it can do all that you can:",
+                theme.tone(Tone::Warning).bold(),
+            )
+            .into();
         }
         "It may want these next. Tab and Space give them too:".into()
     }
@@ -43,7 +48,10 @@ impl Offers {
             let tick = if self.ticked.has(*one) { "[x]" } else { "[ ]" };
             let style = if focused == Some(index) { filled(theme.accent) } else { PLAIN };
             let mark = if focused == Some(index) { '▸' } else { ' ' };
-            Line::from(vec![Span::styled(format!("{tick}{mark}{}", one.meaning()), style), Span::styled(format!(" {}", one.name()), theme.muted())])
+            Line::from(vec![
+                Span::styled(format!("{tick}{mark}{}", one.meaning()), style),
+                Span::styled(format!(" {}", one.name()), theme.muted()),
+            ])
         };
         self.offered.iter().enumerate().map(line).collect()
     }

@@ -69,10 +69,13 @@ impl Ui {
     pub(crate) fn invoke(&mut self, host: &mut Host, invocation: Invocation) {
         self.stale = true;
         // What we said about the last command is no longer news.
-        if host.screens().notice(self.view).is_some_and(|notice| notice.source.is_empty() && notice.tone != Tone::Error) {
+        if host.screens().notice(self.view).is_some_and(|notice| notice.source.is_empty() && notice.tone != Tone::Error)
+        {
             host.dismiss_notice(self.view);
         }
-        let is_on_panes = ["pane/", "tab/", "workspace/", "client/attention"].iter().any(|start| invocation.method().starts_with(start));
+        let is_on_panes = ["pane/", "tab/", "workspace/", "client/attention"]
+            .iter()
+            .any(|start| invocation.method().starts_with(start));
         self.panel.focused &= !is_on_panes;
         host.invoke(self.view, invocation);
         self.carry_out_requests(host);

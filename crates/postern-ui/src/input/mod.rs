@@ -65,8 +65,12 @@ impl Ui {
             Report::Foreground(color) => self.palette.foreground = Some(color),
             Report::Background(color) => self.palette.background = Some(color),
             Report::SynchronizedOutput => self.painter.use_synchronized_output(),
-            Report::Truecolor if !features.truecolor => self.repaint(Features { truecolor: true, indexed: true, ..features }),
-            Report::StyledUnderlines if !features.styled_underlines => self.repaint(Features { styled_underlines: true, ..features }),
+            Report::Truecolor if !features.truecolor => {
+                self.repaint(Features { truecolor: true, indexed: true, ..features })
+            }
+            Report::StyledUnderlines if !features.styled_underlines => {
+                self.repaint(Features { styled_underlines: true, ..features })
+            }
             Report::Truecolor | Report::StyledUnderlines | Report::Attributes => {}
         }
         if matches!(report, Report::Foreground(_) | Report::Background(_)) {

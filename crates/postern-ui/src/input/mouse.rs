@@ -35,7 +35,12 @@ enum Drag {
     /// The border at this place in the list of the tab that holds this pane.
     Border(PaneId, usize, Axis),
     Program(PaneId, Rect),
-    Text { pane: PaneId, area: Rect, from: Position, selecting: bool },
+    Text {
+        pane: PaneId,
+        area: Rect,
+        from: Position,
+        selecting: bool,
+    },
 }
 
 /// The cell of `area` nearest to the pointer, in the area's own coordinates.
@@ -96,10 +101,14 @@ impl Ui {
         let shown = self.tab(host).map(|tab| host.mux().tab_number(tab));
         match (target.map(|(_, target)| *target), mouse.wheel()) {
             (_, Some(step)) => self.act_by_name(host, if step < 0 { "previous-tab" } else { "next-tab" }),
-            (Some(StatusTarget::Tab(number)), _) if self.count_click(mouse, host.now()) == 2 && Some(number) == shown => {
+            (Some(StatusTarget::Tab(number)), _)
+                if self.count_click(mouse, host.now()) == 2 && Some(number) == shown =>
+            {
                 self.act_by_name(host, "rename-tab");
             }
-            (Some(StatusTarget::Tab(number)), _) => self.invoke(host, Invocation::of("tab/select", json!({"number": number}))),
+            (Some(StatusTarget::Tab(number)), _) => {
+                self.invoke(host, Invocation::of("tab/select", json!({"number": number})))
+            }
             (Some(StatusTarget::Action(name)), _) => self.act_by_name(host, name),
             (None, _) if mouse.action == MouseAction::Press && !mouse.is_click() => self.act_by_name(host, "palette"),
             (None, _) => {}
@@ -178,7 +187,10 @@ impl Ui {
         match drag {
             Drag::Border(pane, border, axis) => {
                 let to = if axis == Axis::Across { mouse.x } else { mouse.y };
-                self.invoke(host, Invocation::of("tab/moveBorder", json!({"paneId": pane, "border": border, "to": to})));
+                self.invoke(
+                    host,
+                    Invocation::of("tab/moveBorder", json!({"paneId": pane, "border": border, "to": to})),
+                );
             }
             Drag::Program(pane, area) => forward(host, pane, area, mouse),
             Drag::Text { pane, selecting: true, .. } if released => self.finish_selection(host, pane),

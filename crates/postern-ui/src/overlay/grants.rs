@@ -30,11 +30,17 @@ fn plugin<'a>(host: &'a Host, id: &str) -> Option<&'a Plugin> {
 
 /// Each allowance under a key, after the words for how long it lasts.
 fn allowances<'a>(host: &'a Host, key: &GrantKey) -> Vec<(String, &'a Allowance)> {
-    let saved = if let Some(SavedGrant::Always(all)) = host.consent().broker().saved().grants.get(key) { &all[..] } else { &[] };
+    let saved = if let Some(SavedGrant::Always(all)) = host.consent().broker().saved().grants.get(key) {
+        &all[..]
+    } else {
+        &[]
+    };
     let live = host.consent().broker().live().iter().filter(|grant| grant.key() == *key).map(|grant| {
         let mux = host.mux();
         let tab = grant.tab.and_then(|tab| mux.tab(tab).ok());
-        let tab = tab.and_then(|tab| Some(format!(" in tab {} of {}", mux.tab_number(tab), mux.workspace(tab.workspace()).ok()?.name())));
+        let tab = tab.and_then(|tab| {
+            Some(format!(" in tab {} of {}", mux.tab_number(tab), mux.workspace(tab.workspace()).ok()?.name()))
+        });
         (format!("Live{}, {}", tab.unwrap_or_default(), grant.origin), &grant.allowance)
     });
     saved.iter().map(|allowance| ("Saved".into(), allowance)).chain(live).collect()
@@ -91,11 +97,9 @@ impl Subject {
                 lines.extend(paragraph(&format!("Status: {}", cut(&state, 500)), theme.tone(tone).bold(), width));
                 lines.push(Line::default());
                 lines.extend(
-                    plugin
-                        .installed()
-                        .manifest
-                        .iter()
-                        .flat_map(|manifest| card(manifest, plugin.installed().consent.as_ref(), problem, theme, width)),
+                    plugin.installed().manifest.iter().flat_map(|manifest| {
+                        card(manifest, plugin.installed().consent.as_ref(), problem, theme, width)
+                    }),
                 );
             }
             Self::Grant(key) => {
@@ -115,7 +119,9 @@ impl Subject {
                     for key in &allowance.host_keys {
                         lines.extend(paragraph(&format!("Host key {key}"), theme.muted(), width));
                     }
-                    lines.extend(allowance.caps.iter().flat_map(|one| capability(one.capability, &one.meaning(), theme, width)));
+                    lines.extend(
+                        allowance.caps.iter().flat_map(|one| capability(one.capability, &one.meaning(), theme, width)),
+                    );
                 }
             }
             Self::Everything => return lines,
@@ -148,9 +154,13 @@ impl Subject {
             Self::Plugin(id) => plugin(host, id).map(plugin_buttons).unwrap_or_default(),
             Self::Grant(key) => {
                 let change = |change: GrantChange| {
-                    move |ui: &mut Ui, host: &mut Host| ui.invoke(host, Invocation::of("grants/change", json!({"change": change})))
+                    move |ui: &mut Ui, host: &mut Host| {
+                        ui.invoke(host, Invocation::of("grants/change", json!({"change": change})))
+                    }
                 };
-                let held = allowances(host, key).iter().fold(Permissions::default(), |all, (_, allowance)| all.with(&allowance.caps));
+                let held = allowances(host, key)
+                    .iter()
+                    .fold(Permissions::default(), |all, (_, allowance)| all.with(&allowance.caps));
                 let entry = |one: Permission| {
                     let revoke = GrantChange::Revoke(key.clone(), Some([one.clone()].into_iter().collect()));
                     Entry::new(one.meaning(), one.capability.name(), change(revoke))
@@ -193,7 +203,11 @@ fn plugin_buttons(plugin: &Plugin) -> Vec<Button> {
         let (key, label) = if consent.enabled { ('d', "Disable") } else { ('e', "Enable") };
         buttons.push((key, label, Box::new(change(PluginChange::Enable { id: id(), enabled: !consent.enabled }))));
         if consent.enabled {
-            buttons.push(('r', "Restart", with_id(|ui, host, id| ui.invoke(host, Invocation::of("plugin/restart", json!({"plugin": id}))))));
+            buttons.push((
+                'r',
+                "Restart",
+                with_id(|ui, host, id| ui.invoke(host, Invocation::of("plugin/restart", json!({"plugin": id})))),
+            ));
         }
         if consent.enabled && manifest.contributes.panel.is_some() {
             let open = |ui: &mut Ui, host: &mut Host, id| {

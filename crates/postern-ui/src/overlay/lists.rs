@@ -22,7 +22,11 @@ fn describe(attention: Attention) -> &'static str {
 }
 
 /// An agent goes by its title too, which says what it is working on.
-fn pane_entries(host: &Host, except: Option<PaneId>, chosen: impl Fn(&mut Ui, &mut Host, PaneId) + Clone + 'static) -> Vec<Entry> {
+fn pane_entries(
+    host: &Host,
+    except: Option<PaneId>,
+    chosen: impl Fn(&mut Ui, &mut Host, PaneId) + Clone + 'static,
+) -> Vec<Entry> {
     let (desk, mux) = (host.desk(), host.mux());
     let mut entries = Vec::new();
     for (workspace, tab) in mux.workspaces().flat_map(|one| mux.tabs_in(one).map(move |tab| (one, tab))) {
@@ -35,13 +39,19 @@ fn pane_entries(host: &Host, except: Option<PaneId>, chosen: impl Fn(&mut Ui, &m
             let status = if pane.status() == Status::Shell { describe(pane.attention()) } else { pane.status().name() };
             let note = format!("{status}  {} · pane {}", pane.program_name(), id.0);
             let chosen = chosen.clone();
-            entries.push(Entry::new(format!("{text}  {}", pane.folder().display()), note, move |ui, host| chosen(ui, host, id)));
+            entries.push(Entry::new(format!("{text}  {}", pane.folder().display()), note, move |ui, host| {
+                chosen(ui, host, id)
+            }));
         }
     }
     entries
 }
 
-fn workspace_entry(host: &Host, workspace: &Workspace, chosen: impl FnOnce(&mut Ui, &mut Host, &str) + 'static) -> Entry {
+fn workspace_entry(
+    host: &Host,
+    workspace: &Workspace,
+    chosen: impl FnOnce(&mut Ui, &mut Host, &str) + 'static,
+) -> Entry {
     let name = workspace.name().to_owned();
     let attention = host.mux().tabs_in(workspace).map(|tab| host.attention(tab)).max().map_or("", describe);
     let note = format!("{attention}  {}", counted(workspace.tabs().len(), "tab"));
@@ -66,12 +76,16 @@ impl Ui {
     }
 
     pub(crate) fn join_picker(&self, host: &Host, chosen: Chosen) -> Overlay {
-        let entries = pane_entries(host, self.focused_pane(host), move |ui, host, pane| chosen.run(ui, host, &pane.0.to_string()));
+        let entries = pane_entries(host, self.focused_pane(host), move |ui, host, pane| {
+            chosen.run(ui, host, &pane.0.to_string())
+        });
         Overlay::Picker(Picker::new("Move this pane beside", entries))
     }
 
     pub(crate) fn workspace_picker(&self, host: &Host) -> Overlay {
-        let switch = |ui: &mut Ui, host: &mut Host, name: &str| ui.invoke(host, Invocation::of("workspace/switch", json!({"name": name})));
+        let switch = |ui: &mut Ui, host: &mut Host, name: &str| {
+            ui.invoke(host, Invocation::of("workspace/switch", json!({"name": name})))
+        };
         let entries = host.mux().workspaces().map(|workspace| workspace_entry(host, workspace, switch));
         let new = Entry::new("New workspace…", "", |ui, host| ui.act_by_name(host, "new-workspace"));
         let here = self.workspace(host).map(Workspace::id);

@@ -219,8 +219,7 @@ impl PluginsPage {
         let width = usize::from(area.width);
         let lines = match (view, subject) {
             (View::Logs, Subject::Plugin(id)) => {
-                let log =
-                    host.plugins().get(id).into_iter().flat_map(|plugin| plugin.log().lines());
+                let log = host.plugins().get(id).into_iter().flat_map(|plugin| plugin.log().lines());
                 log.flat_map(|line| {
                     paragraph(line, if line.starts_with(' ') { PLAIN } else { theme.tone(Tone::Info) }, width)
                 })

@@ -18,12 +18,15 @@ impl Ui {
     pub(crate) fn palette(&self, host: &Host) -> Overlay {
         let from_plugin = |PaletteEntry { plugin, owner, title, command }| {
             Entry::new(format!("{owner}: {title}"), "plugin", move |ui, host| match command {
-                Some(command) => ui.invoke(host, Invocation::of("plugin/run", json!({"plugin": plugin, "command": command}))),
+                Some(command) => {
+                    ui.invoke(host, Invocation::of("plugin/run", json!({"plugin": plugin, "command": command})))
+                }
                 None => ui.enter_panel(host, &plugin),
             })
         };
         let own = actions().filter(|action| action.name != "palette");
-        let own = own.map(|action| Entry::for_action(action.title, self.config.keys_for(action.name).join(", "), action));
+        let own =
+            own.map(|action| Entry::for_action(action.title, self.config.keys_for(action.name).join(", "), action));
         let entries = host.plugins().palette_entries().into_iter().map(from_plugin).chain(own).collect();
         let names = Names::of(host);
         let picker = Picker::new("Commands", entries).suggesting(move |line| suggest(line, &names));
@@ -55,9 +58,15 @@ impl Names {
         match (argument.get_id().as_str(), group) {
             _ if argument.get_value_parser().type_id() == TypeId::of::<PaneRef>() => self.panes.clone(),
             ("workspace", _) => self.workspaces.clone(),
-            ("name", "workspace") if !argument.is_required_set() && row.name() != "workspace/new" => self.workspaces.clone(),
+            ("name", "workspace") if !argument.is_required_set() && row.name() != "workspace/new" => {
+                self.workspaces.clone()
+            }
             ("name", "buffer") => self.buffers.clone(),
-            _ => argument.get_possible_values().iter().map(|value| (value.get_name().into(), help(value.get_help()))).collect(),
+            _ => argument
+                .get_possible_values()
+                .iter()
+                .map(|value| (value.get_name().into(), help(value.get_help())))
+                .collect(),
         }
     }
 }
@@ -72,7 +81,8 @@ fn suggest(line: &str, names: &Names) -> Suggestions {
     let Some((row, length)) = Invocation::row_of(&spaced) else {
         let begun = rows().iter().filter_map(|row| Some((row, row.words()?)));
         let begun = begun.filter(|(_, words)| line.len() > 1 && words.starts_with(line));
-        let entry = |(row, words): (&Row, &str)| Entry::completion(words, help(row.command().get_about()), format!("{words} "));
+        let entry =
+            |(row, words): (&Row, &str)| Entry::completion(words, help(row.command().get_about()), format!("{words} "));
         return Suggestions { after: begun.map(entry).collect(), ..Suggestions::default() };
     };
     let command = row.command();
@@ -97,13 +107,17 @@ fn next_words(row: &Row, command: &clap::Command, given: &[&str], names: &Names)
     let spelling = |argument: &clap::Arg| argument.get_long().map(|long| format!("--{long}"));
     let takes_value = |word: &str| {
         let mut options = command.get_arguments().filter(|argument| argument.get_action().takes_values());
-        options.find(|option| spelling(option).as_deref() == Some(word) || option.get_short().is_some_and(|short| word == format!("-{short}")))
+        options.find(|option| {
+            spelling(option).as_deref() == Some(word)
+                || option.get_short().is_some_and(|short| word == format!("-{short}"))
+        })
     };
     if let Some(option) = given.last().and_then(|word| takes_value(word)) {
         return names.for_argument(row, option);
     }
     let is_value = |index: &usize| *index > 0 && takes_value(given[index - 1]).is_some();
-    let positionals_given = (0..given.len()).filter(|index| !given[*index].starts_with('-') && !is_value(index)).count();
+    let positionals_given =
+        (0..given.len()).filter(|index| !given[*index].starts_with('-') && !is_value(index)).count();
     let mut words = Vec::new();
     if let Some(next) = command.get_positionals().nth(positionals_given) {
         words = names.for_argument(row, next);

@@ -125,7 +125,9 @@ impl Picker {
                 (Code::Escape, _) | (Code::Char('c' | 'g'), Mods::CTRL) => return Outcome::Close,
                 (Code::Enter, _) => return self.choose(self.selected),
                 (Code::Up, _) | (Code::Char('p'), Mods::CTRL) | (Code::Tab, Mods::SHIFT) => step = -1,
-                (Code::Tab, _) if self.completion().is_some() => return self.complete(&self.completion().unwrap_or_default()),
+                (Code::Tab, _) if self.completion().is_some() => {
+                    return self.complete(&self.completion().unwrap_or_default());
+                }
                 (Code::Down | Code::Tab, _) | (Code::Char('n'), Mods::CTRL) => step = 1,
                 (Code::PageUp, _) => step = -page,
                 (Code::PageDown, _) => step = page,
@@ -147,7 +149,9 @@ impl Picker {
     }
 
     fn choose(&mut self, position: usize) -> Outcome {
-        let Some(entry) = self.matches.get(position).map(|index| &mut self.entries[*index]) else { return Outcome::Stay };
+        let Some(entry) = self.matches.get(position).map(|index| &mut self.entries[*index]) else {
+            return Outcome::Stay;
+        };
         match entry.completion.clone() {
             Some(query) => self.complete(&query),
             None => entry.deed.take().map_or(Outcome::Stay, Outcome::CloseAnd),
@@ -195,7 +199,14 @@ impl Picker {
             {
                 let (entry, chosen) = (&self.entries[*index], position == self.selected);
                 let note = Span::styled(
-                    fit(&entry.note, if entry.completion.is_some() { width.saturating_sub(entry.text.len() + 3).max(width / 2) } else { width / 2 }) + " ",
+                    fit(
+                        &entry.note,
+                        if entry.completion.is_some() {
+                            width.saturating_sub(entry.text.len() + 3).max(width / 2)
+                        } else {
+                            width / 2
+                        },
+                    ) + " ",
                     if chosen { filled(theme.accent).not_bold() } else { theme.muted() },
                 );
                 let text = format!(

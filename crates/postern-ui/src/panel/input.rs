@@ -135,7 +135,9 @@ impl Ui {
         options: Vec<tree::Choice>,
         chosen: impl FnOnce(&mut Ui, &mut Host, String) + Clone + 'static,
     ) {
-        let Some(PanelView { caller, owner, .. }) = self.open_panel(host).filter(|_| !options.is_empty()) else { return };
+        let Some(PanelView { caller, owner, .. }) = self.open_panel(host).filter(|_| !options.is_empty()) else {
+            return;
+        };
         let entry = |tree::Choice { value, label }| {
             let chosen = chosen.clone();
             Entry::new(label, "", move |ui, host| {

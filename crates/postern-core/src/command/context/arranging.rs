@@ -63,7 +63,9 @@ impl Context<'_> {
         match hindrance {
             Hindrance::UserIsTyping if self.time_since_call() < TYPING_PATIENCE => self.try_again_after(TYPING_RETRY),
             Hindrance::UserIsTyping => Error::unavailable("the user is typing, so the focus has not moved").into(),
-            Hindrance::UserIsElsewhere => Error::unavailable("the user is busy elsewhere, so the focus has not moved").into(),
+            Hindrance::UserIsElsewhere => {
+                Error::unavailable("the user is busy elsewhere, so the focus has not moved").into()
+            }
         }
     }
 
@@ -103,7 +105,10 @@ impl Context<'_> {
     /// It would send the user's keys to panes that they did not choose, so only they turn it on.
     pub(crate) fn set_synchronized(&mut self, tab: &Tab<'_>, is_synchronized: bool) -> Result<(), Stop> {
         if is_synchronized {
-            self.confirm(Wanted("send what you type to every pane of a tab", format!("the tab of pane {}", tab.focus().id().0)))?;
+            self.confirm(Wanted(
+                "send what you type to every pane of a tab",
+                format!("the tab of pane {}", tab.focus().id().0),
+            ))?;
         }
         Ok(self.host.desk.mux.set_synchronized(tab.id(), is_synchronized)?)
     }
@@ -113,7 +118,10 @@ impl Context<'_> {
         let mux = self.host.mux();
         let is_one_tab = mux.tab_of(first)?.id() == mux.tab_of(second)?.id();
         if !is_one_tab && self.host.consent.broker().gains_by_sharing_a_tab(self.principal()) {
-            self.confirm(Wanted("move a pane to another tab, where it may read it or type in it", format!("pane {}, to pane {}", first.0, second.0)))?;
+            self.confirm(Wanted(
+                "move a pane to another tab, where it may read it or type in it",
+                format!("pane {}, to pane {}", first.0, second.0),
+            ))?;
         }
         Ok(())
     }
@@ -123,7 +131,13 @@ impl Context<'_> {
         Ok(self.host.desk.mux.swap(first.id(), second.id())?)
     }
 
-    pub(crate) fn join(&mut self, pane: &Pane<'_>, other: &Pane<'_>, side: Direction, share: Share) -> Result<(), Stop> {
+    pub(crate) fn join(
+        &mut self,
+        pane: &Pane<'_>,
+        other: &Pane<'_>,
+        side: Direction,
+        share: Share,
+    ) -> Result<(), Stop> {
         self.confirm_sharing(pane.id(), other.id())?;
         Ok(self.host.desk.mux.join(pane.id(), Split { of: other.id(), side, share })?)
     }

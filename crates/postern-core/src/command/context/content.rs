@@ -58,7 +58,11 @@ impl Context<'_> {
     /// Types the text, presses the keys, and then Enter if asked. The call is answered when all that is done.
     pub fn type_in(&mut self, pane: &PaneFor<'_, to::Type>, text: String, keys: Vec<Key>, submit: bool) -> Outcome {
         let id = pane.id();
-        let keying = Keying { text: crate::typing::clean(&text), keys, purpose: if submit { Purpose::Command } else { Purpose::Text } };
+        let keying = Keying {
+            text: crate::typing::clean(&text),
+            keys,
+            purpose: if submit { Purpose::Command } else { Purpose::Text },
+        };
         let principal = self.principal().clone();
         self.host.look_at_processes(id);
         self.host.typing.check(id, &keying, &principal, self.host.ways.ssh_escape(id), &self.host.desk)?;
@@ -83,7 +87,12 @@ impl Context<'_> {
     }
 
     /// Waits for a status if `followed` is given, and for a text if `read` is.
-    pub(crate) fn wait(&mut self, followed: Option<&PaneFor<'_, to::Follow>>, read: Option<&PaneFor<'_, to::Read>>, mut condition: Condition) -> Outcome {
+    pub(crate) fn wait(
+        &mut self,
+        followed: Option<&PaneFor<'_, to::Follow>>,
+        read: Option<&PaneFor<'_, to::Read>>,
+        mut condition: Condition,
+    ) -> Outcome {
         let id = followed.map(PaneFor::id).or(read.map(PaneFor::id)).ok_or(NoSuchPane)?;
         condition.statuses.retain(|_| followed.is_some());
         condition.text = condition.text.filter(|_| read.is_some());
@@ -99,8 +108,15 @@ impl Context<'_> {
     }
 
     fn check_room_to_stay(&self) -> Result<(), Error> {
-        if self.call().caller().and_then(|caller| self.host.callers.get(caller)).is_some_and(|caller| caller.must_be_brief()) {
-            return Err(Error::unavailable("the server has no room for another command that waits; let some others end first"));
+        if self
+            .call()
+            .caller()
+            .and_then(|caller| self.host.callers.get(caller))
+            .is_some_and(|caller| caller.must_be_brief())
+        {
+            return Err(Error::unavailable(
+                "the server has no room for another command that waits; let some others end first",
+            ));
         }
         Ok(())
     }
@@ -109,7 +125,11 @@ impl Context<'_> {
     pub(crate) fn conversation(&mut self, pane: &PaneFor<'_, to::ReadConversation>, turns: usize) -> Outcome {
         let id = pane.id();
         self.host.look_at_folder(id);
-        let query = self.host.desk.agent_query(id, self.host.now()).ok_or(Error::invalid("paneId: no agent runs in that pane"))?;
+        let query = self
+            .host
+            .desk
+            .agent_query(id, self.host.now())
+            .ok_or(Error::invalid("paneId: no agent runs in that pane"))?;
         let agent = query.agent.name();
         self.show_use("read", id);
         let mut session = self.look_up_json(pane.proof(), 16, || Job::Transcript(query, turns))?;
@@ -158,7 +178,8 @@ impl Context<'_> {
     pub(crate) fn list_panes(&mut self, _: &Proof<'_, to::List>) -> Value {
         self.look_around();
         let principal = self.principal();
-        let may_read = |pane| self.host.consent.allows(principal, Need::ReadScreen, self.host.desk.target(pane, principal));
+        let may_read =
+            |pane| self.host.consent.allows(principal, Need::ReadScreen, self.host.desk.target(pane, principal));
         describe::panes(&self.host.desk, self.held(), may_read)
     }
 
@@ -189,7 +210,12 @@ impl Context<'_> {
         Ok(self.host.mux().buffer(name)?.text().into())
     }
 
-    pub(crate) fn set_buffer(&mut self, _: &Proof<'_, to::WriteBuffers>, name: Option<&str>, text: String) -> Result<String, Stop> {
+    pub(crate) fn set_buffer(
+        &mut self,
+        _: &Proof<'_, to::WriteBuffers>,
+        name: Option<&str>,
+        text: String,
+    ) -> Result<String, Stop> {
         Ok(self.host.desk.mux.set_buffer(name, text)?)
     }
 

@@ -93,7 +93,13 @@ pub struct Context<'turn> {
 }
 
 impl<'turn> Context<'turn> {
-    pub(super) fn new(host: &'turn mut Host, turn: &'turn Turn, id: CallId, row: &'static Row, params: &'turn Value) -> Self {
+    pub(super) fn new(
+        host: &'turn mut Host,
+        turn: &'turn Turn,
+        id: CallId,
+        row: &'static Row,
+        params: &'turn Value,
+    ) -> Self {
         Self { host, turn, id, row, params, results_given: 0, also_wanted: Caps::NONE, lacking: None }
     }
 
@@ -176,7 +182,8 @@ impl<'turn> Context<'turn> {
     /// Refuses the call if its caller has `limit` others of this command unanswered.
     pub(crate) fn at_most(&self, limit: usize) -> Result<(), Error> {
         let ours = self.call();
-        let others = self.host.callers.calls_where(|call| call.caller() == ours.caller() && call.method() == ours.method());
+        let others =
+            self.host.callers.calls_where(|call| call.caller() == ours.caller() && call.method() == ours.method());
         if others.iter().filter(|other| **other < self.id).count() < limit { Ok(()) } else { Err(too_many(limit)) }
     }
 
@@ -196,7 +203,12 @@ impl<'turn> Context<'turn> {
     }
 
     /// For a job that finds JSON.
-    fn look_up_json<P: Purpose>(&mut self, _: &Proof<'_, P>, limit: usize, job: impl FnOnce() -> Job) -> super::Outcome {
+    fn look_up_json<P: Purpose>(
+        &mut self,
+        _: &Proof<'_, P>,
+        limit: usize,
+        job: impl FnOnce() -> Job,
+    ) -> super::Outcome {
         Ok(if let Found::Json(value) = self.look_up(limit, job)? { value } else { Value::Null })
     }
 }

@@ -27,7 +27,11 @@ impl<'turn> Context<'turn> {
     }
 
     /// For starting a program in a new tab: of the workspace with that name, made if need be, or else of that pane's.
-    pub(crate) fn run_in_tab(&mut self, workspace: Option<String>, beside: Option<PaneRef>) -> Result<(Proof<'turn, to::Run>, Placement), Stop> {
+    pub(crate) fn run_in_tab(
+        &mut self,
+        workspace: Option<String>,
+        beside: Option<PaneRef>,
+    ) -> Result<(Proof<'turn, to::Run>, Placement), Stop> {
         // A script that sets up a workspace goes on to look at it.
         if workspace.is_some() {
             self.will_also_want(Capability::WorkspaceRead);
@@ -47,14 +51,18 @@ impl<'turn> Context<'turn> {
     /// Where the caller's new pane starts unless it names a folder. `None` leaves that to the pane's neighbour.
     pub(super) fn callers_folder(&mut self) -> Result<Option<PathBuf>, Error> {
         // A command knows its folder by the path that its shell came by, symlinks and all.
-        if let Some(folder) = self.params["postern:folder"].as_str().filter(|folder| folder.starts_with('/') && self.is_on_socket()) {
+        if let Some(folder) =
+            self.params["postern:folder"].as_str().filter(|folder| folder.starts_with('/') && self.is_on_socket())
+        {
             return Ok(Some(folder.into()));
         }
         let Some(process) = self.call().surroundings.folder_of else {
             return Ok(self.principal().own_pane().and_then(|pane| launch::folder_of(self.host, pane)));
         };
         let folder = self.host.desk.programs.probe().working_folder(process.pid);
-        folder.map(Some).ok_or(Error::invalid("cwd: the caller's own folder has been deleted, or cannot be seen; name another"))
+        folder
+            .map(Some)
+            .ok_or(Error::invalid("cwd: the caller's own folder has been deleted, or cannot be seen; name another"))
     }
 
     /// The absolute path of a folder that the caller names. `~` is the user's home, and the base is the caller's folder.
@@ -93,12 +101,18 @@ impl<'turn> Context<'turn> {
         if self.is_by_hand() && cwd.is_none() && launch.command.is_empty() {
             launch.if_folder_fails = FolderFailure::StartAtHome;
         }
-        let pane = self.host.desk.mux.open(placement, launch.folder.clone(), tab_name.as_deref().unwrap_or_default())?;
+        let pane =
+            self.host.desk.mux.open(placement, launch.folder.clone(), tab_name.as_deref().unwrap_or_default())?;
         // The user's own pane has the focus at once, for keys typed ahead.
         if self.is_by_hand() && !background {
             self.host.desk.mux.show(self.view(), pane)?;
         }
-        launch::start(self.host, pane, launch, AfterStart::Open(self.id, if background { Focus::LeftAlone } else { Focus::Wanted }));
+        launch::start(
+            self.host,
+            pane,
+            launch,
+            AfterStart::Open(self.id, if background { Focus::LeftAlone } else { Focus::Wanted }),
+        );
         Err(self.pause(Pause::Work))
     }
 
@@ -129,7 +143,12 @@ impl<'turn> Context<'turn> {
     }
 
     /// Ends the pane's program and starts another in its place: by default the same one, where it first started.
-    pub(crate) fn respawn(&mut self, pane: &PaneFor<'_, to::Run>, command: Vec<String>, cwd: Option<PathBuf>) -> Outcome {
+    pub(crate) fn respawn(
+        &mut self,
+        pane: &PaneFor<'_, to::Run>,
+        command: Vec<String>,
+        cwd: Option<PathBuf>,
+    ) -> Outcome {
         let id = pane.id();
         let old = self.host.desk.programs.launch_of(id).ok_or(postern_mux::Error::NoSuchPane)?;
         let folder = match cwd {

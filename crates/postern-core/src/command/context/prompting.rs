@@ -34,9 +34,15 @@ impl Context<'_> {
     }
 
     /// Where an agent starts if the caller names no folder. With no placement, the user is going to choose.
-    pub(crate) fn usual_folder(&mut self, _: &MayPrompt<'_>, placement: Option<&Placement>) -> Result<Option<PathBuf>, Error> {
+    pub(crate) fn usual_folder(
+        &mut self,
+        _: &MayPrompt<'_>,
+        placement: Option<&Placement>,
+    ) -> Result<Option<PathBuf>, Error> {
         match placement {
-            Some(placement) => Ok(Some(self.callers_folder()?.unwrap_or_else(|| launch::folder_beside(self.host, placement)))),
+            Some(placement) => {
+                Ok(Some(self.callers_folder()?.unwrap_or_else(|| launch::folder_beside(self.host, placement))))
+            }
             None => Ok(self.callers_folder().unwrap_or_default()),
         }
     }
@@ -45,7 +51,12 @@ impl Context<'_> {
         self.host.desk.pane(pane).map(|_| Route::Existing(pane))
     }
 
-    pub(crate) fn route_to_workspace(&self, _: &MayPrompt<'_>, workspace: WorkspaceId, prompt: &mut Prompt) -> Option<Route> {
+    pub(crate) fn route_to_workspace(
+        &self,
+        _: &MayPrompt<'_>,
+        workspace: WorkspaceId,
+        prompt: &mut Prompt,
+    ) -> Option<Route> {
         prompts::route_to_workspace(self.host, workspace, prompt)
     }
 
@@ -59,7 +70,11 @@ impl Context<'_> {
         let claim = Some((who.name, who.origin));
         match self.host.mux().workspaces().find(|workspace| workspace.claim() == claim.as_ref()) {
             Some(own) => Placement::Tab(own.id()),
-            None => Placement::Workspace(NewWorkspace { name: Some(self.host.plugins.label(self.principal())), claim, size: None }),
+            None => Placement::Workspace(NewWorkspace {
+                name: Some(self.host.plugins.label(self.principal())),
+                claim,
+                size: None,
+            }),
         }
     }
 
@@ -83,7 +98,9 @@ impl Context<'_> {
         }
         let mut resolved = self.resolve(paths)?.into_iter();
         prompt.settle_folder(resolved.next().flatten());
-        let holds_folder = |root: Option<Resolved>| root.zip(prompt.folder.as_ref()).is_some_and(|(root, folder)| folder.starts_with(root.path()));
+        let holds_folder = |root: Option<Resolved>| {
+            root.zip(prompt.folder.as_ref()).is_some_and(|(root, folder)| folder.starts_with(root.path()))
+        };
         let is_in_data_folder = holds_folder(resolved.next().flatten());
         Ok(FolderFacts { is_in_data_folder, may_be_prepared: resolved.any(holds_folder) })
     }
@@ -95,7 +112,13 @@ impl Context<'_> {
     }
 
     /// The call is answered once the prompt has gone as far as it will.
-    pub(crate) fn send_prompt(&mut self, _: &MayPrompt<'_>, prompt: Prompt, route: Route, notes: Vec<String>) -> Outcome {
+    pub(crate) fn send_prompt(
+        &mut self,
+        _: &MayPrompt<'_>,
+        prompt: Prompt,
+        route: Route,
+        notes: Vec<String>,
+    ) -> Outcome {
         let sending = Sending::new(prompt, route, self.principal().clone(), self.call().caller());
         let stop = self.pause(Pause::Typing);
         prompts::send(self.host, sending.for_call(self.id, notes));
@@ -108,7 +131,8 @@ impl Context<'_> {
 
     pub(crate) fn use_storage(&mut self, proof: &Proof<'_, to::Store>) -> Outcome {
         let operation = Operation::parse(self.row.name(), self.params)?;
-        let data_dir = self.host.plugins.get(&self.principal().who().name).map_err(Error::internal)?.installed().data_dir.clone();
+        let data_dir =
+            self.host.plugins.get(&self.principal().who().name).map_err(Error::internal)?.installed().data_dir.clone();
         self.look_up_json(proof, 256, || Job::Storage { data_dir, operation })
     }
 

@@ -60,7 +60,10 @@ impl<'turn> Context<'turn> {
     }
 
     /// For a pane that was looked for in the outline. Only a caller that may have any pane learns that it is missing.
-    pub(crate) fn found_pane<P: Purpose>(&mut self, found: postern_mux::Result<PaneId>) -> Result<PaneFor<'turn, P>, Stop> {
+    pub(crate) fn found_pane<P: Purpose>(
+        &mut self,
+        found: postern_mux::Result<PaneId>,
+    ) -> Result<PaneFor<'turn, P>, Stop> {
         let target = found.ok().and_then(|id| self.host.desk.target(id, self.principal()));
         // A caller's own panes close by themselves, and it should hear that, rather than be asked about all the others.
         let may_have_been_its_own = P::NEED.reach().opened.within(self.held()) != Caps::NONE;
@@ -105,10 +108,15 @@ impl<'turn> Context<'turn> {
         let proof = proved.map_err(|refusal| self.refused(refusal, P::NEED, target))?;
         let call = self.call_mut();
         call.used = call.used.with(proof.used().into_iter().collect());
-        if self.row.is_link_guarded() && self.host.plugins.is_link_guarded(self.principal(), self.host.now()) {
+        self.check_link_guard()?;
+        Ok(proof)
+    }
+
+    fn check_link_guard(&self) -> Result<(), Stop> {
+        if self.row.is_link_guarded() && self.is_link_guarded() {
             return Err(Error::forbidden("refused for a minute after a link reached this plugin").into());
         }
-        Ok(proof)
+        Ok(())
     }
 
     /// The row's need, for the pane that the parameters seem to name.
@@ -120,7 +128,8 @@ impl<'turn> Context<'turn> {
         let named = serde_json::from_value(self.params["paneId"].clone()).unwrap_or_default();
         let target = self.pane_named(named).ok().and_then(|id| self.host.desk.target(id, self.principal()));
         let checked = self.host.consent.broker().check(self.principal(), need, target);
-        checked.map(drop).map_err(|refusal| self.refused(refusal, need, target))
+        checked.map_err(|refusal| self.refused(refusal, need, target))?;
+        self.check_link_guard()
     }
 
     /// A command or an MCP server gets a popup for what it lacks, once. Any other caller gets an error.

@@ -23,7 +23,8 @@ impl Context<'_> {
     pub(crate) fn notify(&mut self, _: &Proof<'_, to::Notify>, text: &str, tone: Tone) -> bool {
         let principal = self.principal().clone();
         let source = self.host.plugins.label(&principal);
-        let is_heard = principal.is_owner() || self.host.agenda.admits(format!("notice {:?} {:?}", principal.who(), principal.own_pane()));
+        let is_heard = principal.is_owner()
+            || self.host.agenda.admits(format!("notice {:?} {:?}", principal.who(), principal.own_pane()));
         if is_heard {
             output::give_notice(self.host, &source, principal.own_pane(), text, tone);
         }
@@ -116,7 +117,8 @@ impl Context<'_> {
             Deed::Open(target) => (target.clone(), "Open"),
             Deed::Copy(text) => (text.clone(), "Copy"),
         };
-        let question = Question::Confirm { asker: self.host.plugins.label(&principal), wants: wants.into(), detail, button };
+        let question =
+            Question::Confirm { asker: self.host.plugins.label(&principal), wants: wants.into(), detail, button };
         let stake = Stake::Desktop(self.row.name(), deed);
         Ok(self.host.consent.ask((&principal).into(), principal, question, stake, &mut self.host.agenda)?)
     }
@@ -169,7 +171,12 @@ impl Context<'_> {
         let mut panes: Vec<PaneId> = mux.workspaces().flat_map(|workspace| mux.panes_in(workspace)).collect();
         let position = panes.iter().position(|pane| *pane == here).unwrap_or(0);
         panes.rotate_left(position);
-        let next = |wanted| panes[1..].iter().copied().find(|pane| self.host.desk.pane(*pane).map(|pane| pane.attention()) == Some(wanted));
+        let next = |wanted| {
+            panes[1..]
+                .iter()
+                .copied()
+                .find(|pane| self.host.desk.pane(*pane).map(|pane| pane.attention()) == Some(wanted))
+        };
         match next(Attention::NeedsUser).or_else(|| next(Attention::Finished)) {
             Some(pane) => self.move_focus(pane, FocusReach::View(view)),
             None => Ok(json!({"note": "nothing needs you"})),

@@ -6,9 +6,9 @@ use crate::{Agent, PaneRef, Prompt, typing};
 use postern_mux::{Direction, NewWorkspace, Placement, Share, Split, WorkspaceId};
 use postern_plugin::rpc::Error;
 use postern_trust::{Proof, to};
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::path::PathBuf;
-use serde::{Deserialize, Serialize};
 
 /// Send a prompt through Send to…, or straight to a target
 ///
@@ -97,7 +97,10 @@ impl Command for Inject {
         }
         let folder = context.settle_folder(&proof, &mut prompt)?;
         if prompt.files_only && !folder.is_in_data_folder {
-            return Err(Error::invalid("cwd: with tools set to files, expected a folder inside the plugin's data folder").into());
+            return Err(Error::invalid(
+                "cwd: with tools set to files, expected a folder inside the plugin's data folder",
+            )
+            .into());
         }
         if prompt.files_only && prompt.agent != Some(Agent::Claude) {
             return Err(Error::unavailable("only Claude Code can be limited to file tools").into());
@@ -159,9 +162,15 @@ impl Inject {
         Some(Route::New(match self.target.unwrap_or_default() {
             Target::Ask | Target::Active | Target::Pane => return context.route_to_pane(proof, prompt.pane?),
             Target::Workspace => return context.route_to_workspace(proof, WorkspaceId(self.workspace_id?), prompt),
-            Target::NewWorkspace => Placement::Workspace(NewWorkspace { name: prompt.title.clone(), ..NewWorkspace::default() }),
+            Target::NewWorkspace => {
+                Placement::Workspace(NewWorkspace { name: prompt.title.clone(), ..NewWorkspace::default() })
+            }
             Target::NewTab => context.tab_beside_caller(),
-            Target::Split => Placement::Split(Split { of: context.pane_named(None).ok()?, side: Direction::Right, share: Share::Half }),
+            Target::Split => Placement::Split(Split {
+                of: context.pane_named(None).ok()?,
+                side: Direction::Right,
+                share: Share::Half,
+            }),
             Target::Own => context.tab_in_own_workspace(),
         }))
     }

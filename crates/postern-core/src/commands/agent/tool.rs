@@ -3,8 +3,8 @@
 use crate::command::{Command, Context, Outcome};
 use postern_plugin::rpc::Error;
 use postern_trust::to;
-use serde_json::{Value, json};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 const ARGUMENT_BYTES: usize = 256 << 10;
 

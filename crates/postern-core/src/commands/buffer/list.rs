@@ -3,8 +3,8 @@
 use crate::command::{Command, Context, Outcome, Output};
 use postern_mux::Buffer;
 use postern_trust::{cut, to};
-use serde_json::json;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 /// List the paste buffers, newest first
 #[derive(clap::Args, Serialize, Deserialize)]

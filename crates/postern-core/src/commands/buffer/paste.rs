@@ -19,7 +19,8 @@ pub struct Paste {
 
 impl Command for Paste {
     const RESULT: &str = "{paneId, submitted}";
-    const ACTIONS: &[Action] = &[Action::new("paste", "Paste the last copy", &["]"], "buffer paste").tmux(&["paste-buffer"])];
+    const ACTIONS: &[Action] =
+        &[Action::new("paste", "Paste the last copy", &["]"], "buffer paste").tmux(&["paste-buffer"])];
 
     fn needs(usual: Need, _: &serde_json::Value) -> Vec<Need> {
         vec![usual, Need::Holding(postern_trust::Capability::PanesRead)]

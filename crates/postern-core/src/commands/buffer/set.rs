@@ -2,8 +2,8 @@
 
 use crate::command::{Command, Context, Input, Outcome, Output};
 use postern_trust::to;
-use serde_json::json;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 /// Keep a text in a paste buffer, and print the buffer's name
 #[derive(clap::Args, Serialize, Deserialize)]

@@ -21,7 +21,8 @@ impl Command for Detach {
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let proof = context.allow::<to::Arrange>()?;
-        let views = if self.all { context.outline().clients().collect() } else { vec![context.client_named(self.client_id)?] };
+        let views =
+            if self.all { context.outline().clients().collect() } else { vec![context.client_named(self.client_id)?] };
         context.detach(&proof, &views)?;
         DONE
     }

@@ -11,7 +11,10 @@ pub struct List {}
 
 impl Command for List {
     const RESULT: &str = "[{id, tty, pid, term, workspace, tab, paneId, width, height, active}]";
-    const OUTPUT: Output = Output::Table { columns: &["id", "tty", "workspace", "tab", "width", "height", "active"], if_empty: "No client is attached." };
+    const OUTPUT: Output = Output::Table {
+        columns: &["id", "tty", "workspace", "tab", "width", "height", "active"],
+        if_empty: "No client is attached.",
+    };
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let proof = context.allow::<to::List>()?;

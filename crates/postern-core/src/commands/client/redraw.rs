@@ -14,7 +14,8 @@ pub struct Redraw {
 }
 
 impl Command for Redraw {
-    const ACTIONS: &[Action] = &[Action::new("redraw", "Redraw the screen", &["r"], "client redraw").tmux(&["refresh-client"])];
+    const ACTIONS: &[Action] =
+        &[Action::new("redraw", "Redraw the screen", &["r"], "client redraw").tmux(&["refresh-client"])];
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let proof = context.allow::<to::Arrange>()?;

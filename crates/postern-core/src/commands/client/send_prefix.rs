@@ -13,7 +13,8 @@ pub struct SendPrefix {
 }
 
 impl Command for SendPrefix {
-    const ACTIONS: &[Action] = &[Action::new("send-prefix", "Send the prefix to the program", &[], "client send-prefix")];
+    const ACTIONS: &[Action] =
+        &[Action::new("send-prefix", "Send the prefix to the program", &[], "client send-prefix")];
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let owner = context.administer(Wanted("press the prefix key for you", String::new()))?;

@@ -1,7 +1,7 @@
 //! `client show`
 
-use crate::command::{Action, Command, Context, DONE, Outcome};
 use crate::Page;
+use crate::command::{Action, Command, Context, DONE, Outcome};
 use postern_trust::to;
 use serde::{Deserialize, Serialize};
 
@@ -23,8 +23,18 @@ impl Command for Show {
         Action::new("scroll", "Scroll and copy", &["["], "client show scroll").tmux(&["copy-mode"]),
         Action::new("search", "Search history", &["/"], "client show search"),
         Action::new("page-up", "Scroll a page up", &["PageUp"], "client show page-up").tmux(&["copy-mode -u"]),
-        Action::new("choose-pane", "Choose a tab or pane", &["w", "f"], "client show panes").tmux(&["choose-tree", "list-windows", "lsw", "list-panes", "lsp"]),
-        Action::new("choose-workspace", "Choose a workspace", &["s"], "client show workspaces").tmux(&["choose-tree -s", "list-sessions", "ls"]),
+        Action::new("choose-pane", "Choose a tab or pane", &["w", "f"], "client show panes").tmux(&[
+            "choose-tree",
+            "list-windows",
+            "lsw",
+            "list-panes",
+            "lsp",
+        ]),
+        Action::new("choose-workspace", "Choose a workspace", &["s"], "client show workspaces").tmux(&[
+            "choose-tree -s",
+            "list-sessions",
+            "ls",
+        ]),
         Action::new("number-panes", "Show pane numbers", &["q"], "client show numbers").tmux(&["display-panes"]),
         Action::new("focus-panel", "Go to the plugin panel, or back", &["g"], "client show panel"),
         Action::new("notices", "Recent notices", &["~"], "client show notices").tmux(&["show-messages"]),

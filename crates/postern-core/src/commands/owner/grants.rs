@@ -3,8 +3,8 @@
 use crate::command::{Command, Context, Outcome, Wanted};
 use postern_plugin::rpc;
 use postern_trust::{GrantChange, LiveGrant, Origin};
-use serde_json::{Value, json};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 /// The grants that last until a tab closes, and the changes that are in force but not yet saved
 #[derive(clap::Args, Serialize, Deserialize)]

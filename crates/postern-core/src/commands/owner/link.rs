@@ -6,10 +6,10 @@ use crate::{PluginKey, Prompt, typing};
 use postern_plugin::link::Link;
 use postern_plugin::rpc::Error;
 use postern_trust::{Proof, cut, to};
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use serde::{Deserialize, Serialize};
 
 /// Follow a `postern://` or `agentty://` link
 #[derive(clap::Args, Serialize, Deserialize)]
@@ -24,7 +24,8 @@ impl Command for OpenLink {
         let wanted = Wanted("open a link", cut(&self.link, 2000).into());
         let takes_screen = matches!(link, Ok(Link::PluginsPage { .. } | Link::Panel { .. }));
         let owner = if takes_screen { context.administer(wanted)? } else { context.may_hand_over_link(wanted)? };
-        let followed = link.map_err(|problem| Error::invalid(problem).into()).and_then(|link| self.follow(link, context, &owner));
+        let followed =
+            link.map_err(|problem| Error::invalid(problem).into()).and_then(|link| self.follow(link, context, &owner));
         if let Err(Stop::Failed(error)) = &followed
             && !context.is_by_hand()
         {
@@ -49,14 +50,20 @@ impl OpenLink {
     fn follow(&self, link: Link, context: &mut Context<'_>, owner: &Proof<'_, to::Administer>) -> Result<(), Stop> {
         match link {
             Link::Prompt { query } => offer_prompt(query, context, owner),
-            Link::Plugin { id, path, query } => context.give_link_to_plugin(owner, &id, json!({"path": path, "query": query, "url": self.link})),
+            Link::Plugin { id, path, query } => {
+                context.give_link_to_plugin(owner, &id, json!({"path": path, "query": query, "url": self.link}))
+            }
             Link::PluginsPage { id } => context.show_plugins_page(owner, id),
             Link::Panel { id } => context.open_panel(owner, &PluginKey::Installed(id)),
         }
     }
 }
 
-fn offer_prompt(mut query: BTreeMap<String, String>, context: &mut Context<'_>, owner: &Proof<'_, to::Administer>) -> Result<(), Stop> {
+fn offer_prompt(
+    mut query: BTreeMap<String, String>,
+    context: &mut Context<'_>,
+    owner: &Proof<'_, to::Administer>,
+) -> Result<(), Stop> {
     let mut text = query.remove("text").unwrap_or_default();
     if let Some(file) = query.remove("file") {
         let content = context.read_linked_file(owner, file.into())?;

@@ -1,11 +1,11 @@
 //! Listing, changing and using installed plugins.
 
-use crate::command::{Command, Context, DONE, Outcome, Wanted};
 use crate::PluginKey;
+use crate::command::{Command, Context, DONE, Outcome, Wanted};
 use postern_plugin::registry::PluginChange;
 use postern_plugin::rpc;
-use serde_json::{Value, json};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 /// Each installed plugin's state, and the changes that are in force but not yet saved
 #[derive(clap::Args, Serialize, Deserialize)]
@@ -53,7 +53,8 @@ impl Command for ListPlugins {
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let owner = context.administer_or_be_in_pane(Wanted("list your plugins", String::new()))?;
-        let states: Value = context.plugins(&owner).map(|plugin| (plugin.installed().id.clone(), plugin.state())).collect();
+        let states: Value =
+            context.plugins(&owner).map(|plugin| (plugin.installed().id.clone(), plugin.state())).collect();
         Ok(json!({"states": states, "unsaved": context.unsaved_plugin_changes(&owner)}))
     }
 }
@@ -73,9 +74,10 @@ impl Command for ChangePlugin {
             PluginChange::Revoke { caps, .. } => Wanted("take permissions from a plugin", format!("{id}: {caps:?}")),
             PluginChange::GiveBack { caps, .. } => Wanted("give a plugin permissions back", format!("{id}: {caps:?}")),
             PluginChange::Allow { access: None, .. } => Wanted("take back what a plugin was allowed to reach", id),
-            PluginChange::Allow { access: Some(access), .. } => {
-                Wanted("let a plugin reach more", [id].into_iter().chain(access.describe()).collect::<Vec<_>>().join("\n"))
-            }
+            PluginChange::Allow { access: Some(access), .. } => Wanted(
+                "let a plugin reach more",
+                [id].into_iter().chain(access.describe()).collect::<Vec<_>>().join("\n"),
+            ),
         };
         let owner = context.administer(wanted)?;
         context.change_plugin(&owner, change)
@@ -84,7 +86,8 @@ impl Command for ChangePlugin {
 
 impl Command for RunPlugin {
     fn run(self, context: &mut Context<'_>) -> Outcome {
-        let owner = context.administer(Wanted("run a plugin's command", format!("{}: {}", self.plugin, self.command)))?;
+        let owner =
+            context.administer(Wanted("run a plugin's command", format!("{}: {}", self.plugin, self.command)))?;
         context.run_plugin_command(&owner, &self.plugin, &self.command)?;
         DONE
     }

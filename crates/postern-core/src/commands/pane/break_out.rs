@@ -14,7 +14,8 @@ pub struct Break {
 }
 
 impl Command for Break {
-    const ACTIONS: &[Action] = &[Action::new("break-pane", "Move pane to a new tab", &["!"], "pane break").tmux(&["break-pane", "breakp"])];
+    const ACTIONS: &[Action] =
+        &[Action::new("break-pane", "Move pane to a new tab", &["!"], "pane break").tmux(&["break-pane", "breakp"])];
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let pane = context.pane::<to::Arrange>(self.pane_id)?;

@@ -30,7 +30,9 @@ pub struct CloseTerminal {
 fn close<P: Purpose>(context: &mut Context<'_>, pane: PaneRef, may_ask: bool) -> Outcome {
     let pane = context.pane::<P>(Some(pane))?;
     if !may_ask && !context.is_callers_own(pane.id()) {
-        return Err(Error::forbidden("only a pane that this caller opened may be closed without asking the user").into());
+        return Err(
+            Error::forbidden("only a pane that this caller opened may be closed without asking the user").into()
+        );
     }
     let wanted = Wanted("close a pane and end its program", format!("pane {}", pane.id().0));
     context.close(&[pane], wanted)?;
@@ -38,9 +40,15 @@ fn close<P: Purpose>(context: &mut Context<'_>, pane: PaneRef, may_ask: bool) ->
 }
 
 impl Command for Close {
-    const ACTIONS: &[Action] =
-        &[Action::new("close-pane", "Close pane", &["x"], "pane close {pane}").tmux(&["kill-pane", "killp"]).asking(Asks::ToClosePane)];
-    const TOOL: Tool = Tool::Named { name: "close_pane", description: "Close a pane that you opened.", defaults: "{}", required: &["paneId"] };
+    const ACTIONS: &[Action] = &[Action::new("close-pane", "Close pane", &["x"], "pane close {pane}")
+        .tmux(&["kill-pane", "killp"])
+        .asking(Asks::ToClosePane)];
+    const TOOL: Tool = Tool::Named {
+        name: "close_pane",
+        description: "Close a pane that you opened.",
+        defaults: "{}",
+        required: &["paneId"],
+    };
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
         close::<to::Run>(context, self.pane_id, self.ask)

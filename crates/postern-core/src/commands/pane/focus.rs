@@ -32,7 +32,9 @@ impl Command for Focus {
         Action::new("next-pane", "Next pane", &["o"], "pane focus --next"),
         Action::new("last-pane", "Last pane", &[";"], "pane focus --last"),
         Action::new("focus-left", "Focus left", &["Left"], "pane focus --left").tmux(&["select-pane -L"]).repeating(),
-        Action::new("focus-right", "Focus right", &["Right"], "pane focus --right").tmux(&["select-pane -R"]).repeating(),
+        Action::new("focus-right", "Focus right", &["Right"], "pane focus --right")
+            .tmux(&["select-pane -R"])
+            .repeating(),
         Action::new("focus-up", "Focus up", &["Up"], "pane focus --up").tmux(&["select-pane -U"]).repeating(),
         Action::new("focus-down", "Focus down", &["Down"], "pane focus --down").tmux(&["select-pane -D"]).repeating(),
     ];

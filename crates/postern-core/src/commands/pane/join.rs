@@ -2,8 +2,8 @@
 
 use crate::command::{Action, Asks, Command, Context, DONE, Outcome, PaneRef, Side};
 use postern_trust::to;
-use serde_json::Value;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// Move a pane beside another, in any tab
 ///
@@ -26,9 +26,10 @@ pub struct Join {
 }
 
 impl Command for Join {
-    const ACTIONS: &[Action] = &[Action::new("join-pane", "Move pane beside another", &["@"], "pane join {pane} --to {answer}")
-        .tmux(&["join-pane", "joinp", "move-pane"])
-        .asking(Asks::OtherPane)];
+    const ACTIONS: &[Action] =
+        &[Action::new("join-pane", "Move pane beside another", &["@"], "pane join {pane} --to {answer}")
+            .tmux(&["join-pane", "joinp", "move-pane"])
+            .asking(Asks::OtherPane)];
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let pane = context.pane::<to::Arrange>(self.pane_id)?;

@@ -13,7 +13,8 @@ pub struct List {}
 
 impl Command for List {
     const RESULT: &str = "[{id, workspace, tab, x, y, width, height, focused, zoomed, title, cwd, pid, process, command?, kind, tool, status, running, exitCode}]";
-    const OUTPUT: Output = Output::Table { columns: &["id", "tool", "status", "cwd", "title"], if_empty: "There are no panes." };
+    const OUTPUT: Output =
+        Output::Table { columns: &["id", "tool", "status", "cwd", "title"], if_empty: "There are no panes." };
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let proof = context.allow::<to::List>()?;

@@ -49,7 +49,9 @@ impl Command for Open {
             Some(side) => {
                 let (proof, of) = context.run_beside(self.pane_id)?;
                 if tab_name.is_some() || self.workspace.is_some() {
-                    return Err(Error::invalid("split: expected no name or workspace with it, as those are for a tab").into());
+                    return Err(
+                        Error::invalid("split: expected no name or workspace with it, as those are for a tab").into()
+                    );
                 }
                 let side = if matches!(side, Side::Right) { Direction::Right } else { Direction::Down };
                 (proof, Placement::Split(Split { of, side, share: Share::Half }))

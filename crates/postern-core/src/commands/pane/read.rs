@@ -3,8 +3,8 @@
 use crate::command::{Command, Context, Outcome, Output, PaneRef, Tool};
 use postern_trust::{Need, to};
 use postern_vt::{Styles, Terminal};
-use std::num::NonZeroUsize;
 use serde::{Deserialize, Serialize};
+use std::num::NonZeroUsize;
 
 /// Print a pane's text
 ///

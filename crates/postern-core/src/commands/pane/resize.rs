@@ -30,10 +30,16 @@ pub struct Resize {
 
 impl Command for Resize {
     const ACTIONS: &[Action] = &[
-        Action::new("resize-left", "Resize left", &["C-Left"], "pane resize --left").tmux(&["resize-pane -L"]).repeating(),
-        Action::new("resize-right", "Resize right", &["C-Right"], "pane resize --right").tmux(&["resize-pane -R"]).repeating(),
+        Action::new("resize-left", "Resize left", &["C-Left"], "pane resize --left")
+            .tmux(&["resize-pane -L"])
+            .repeating(),
+        Action::new("resize-right", "Resize right", &["C-Right"], "pane resize --right")
+            .tmux(&["resize-pane -R"])
+            .repeating(),
         Action::new("resize-up", "Resize up", &["C-Up"], "pane resize --up").tmux(&["resize-pane -U"]).repeating(),
-        Action::new("resize-down", "Resize down", &["C-Down"], "pane resize --down").tmux(&["resize-pane -D"]).repeating(),
+        Action::new("resize-down", "Resize down", &["C-Down"], "pane resize --down")
+            .tmux(&["resize-pane -D"])
+            .repeating(),
         Action::new("resize-left-5", "Resize left by 5", &["M-Left"], "pane resize --left --by 5").repeating(),
         Action::new("resize-right-5", "Resize right by 5", &["M-Right"], "pane resize --right --by 5").repeating(),
         Action::new("resize-up-5", "Resize up by 5", &["M-Up"], "pane resize --up --by 5").repeating(),

@@ -2,8 +2,8 @@
 
 use crate::command::{Command, Context, Outcome, PaneRef};
 use postern_trust::to;
-use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
 
 /// End a pane's program, and start it again or start another
 ///

@@ -44,12 +44,15 @@ impl Command for Send {
         if self.keys.len() > KEY_LIMIT {
             return Err(Error::invalid("keys: expected at most 1000").into());
         }
-        let keys: Result<Vec<Key>, _> = self.keys.into_iter().map(|name| Chord::try_from(name).map(Key::from)).collect();
+        let keys: Result<Vec<Key>, _> =
+            self.keys.into_iter().map(|name| Chord::try_from(name).map(Key::from)).collect();
         let keys = keys.or(Err(Error::invalid("keys: expected names such as C-c, Escape or Up")))?;
         let given = self.text.unwrap_or_default();
         let has_only_keys = given.is_empty() && (self.submit || !keys.is_empty());
         if typing::clean(&given).is_empty() && !has_only_keys {
-            return Err(Error::invalid("text: expected something to type; control characters go by name, as keys").into());
+            return Err(
+                Error::invalid("text: expected something to type; control characters go by name, as keys").into()
+            );
         }
         context.type_in(&pane, given, keys, self.submit)
     }

@@ -2,8 +2,8 @@
 
 use crate::command::{Action, Command, Context, Opening, Outcome, Output, PaneRef, Side, Start};
 use postern_mux::Placement;
-use serde_json::Value;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// Split a pane, and print the new one's id
 ///
@@ -30,7 +30,12 @@ impl Command for Split {
     const OUTPUT: Output = Output::Field("paneId");
     const ACTIONS: &[Action] = &[
         Action::new("split-right", "Split right", &["%"], "pane split --right").tmux(&["split-window -h", "splitw -h"]),
-        Action::new("split-down", "Split down", &["\""], "pane split --down").tmux(&["split-window -v", "split-window", "splitw", "splitw -v"]),
+        Action::new("split-down", "Split down", &["\""], "pane split --down").tmux(&[
+            "split-window -v",
+            "split-window",
+            "splitw",
+            "splitw -v",
+        ]),
     ];
 
     fn run(self, context: &mut Context<'_>) -> Outcome {

@@ -1,7 +1,7 @@
 //! `pane wait`
 
-use crate::command::{Command, Context, Outcome, Output, PaneRef, Tool, one_or_many};
 use crate::Status;
+use crate::command::{Command, Context, Outcome, Output, PaneRef, Tool, one_or_many};
 use crate::waits::Condition;
 use postern_plugin::rpc::Error;
 use postern_trust::{Need, Time, to};
@@ -58,10 +58,15 @@ impl Command for Wait {
         let is_for_status = !self.status.is_empty() || self.text.is_none();
         let followed = if is_for_status { Some(context.pane::<to::Follow>(self.pane_id)?) } else { None };
         let read = if self.text.is_some() { Some(context.pane::<to::Read>(self.pane_id)?) } else { None };
-        let statuses: Vec<Status> = Status::ALL.into_iter().filter(|status| self.status.iter().any(|name| name == status.name())).collect();
+        let statuses: Vec<Status> =
+            Status::ALL.into_iter().filter(|status| self.status.iter().any(|name| name == status.name())).collect();
         let is_known = |name: &String| statuses.iter().any(|status| status.name() == name);
         if is_for_status && (statuses.is_empty() || !self.status.iter().all(is_known)) {
-            return Err(Error::invalid(format!("status: expected one or more of {}", Status::ALL.map(Status::name).join(", "))).into());
+            return Err(Error::invalid(format!(
+                "status: expected one or more of {}",
+                Status::ALL.map(Status::name).join(", ")
+            ))
+            .into());
         }
         if self.text.as_ref().is_some_and(|text| !(1..=TEXT_BYTES).contains(&text.len())) {
             return Err(Error::invalid("text: expected from 1 byte to 64 KiB").into());

@@ -5,8 +5,8 @@ use crate::commands::done_with;
 use postern_plugin::fetch::web_url;
 use postern_plugin::rpc::Error;
 use postern_trust::{cut, to};
-use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
 
 /// Open a web address: at once within 10 s of the user acting on the plugin, and otherwise if they confirm
 #[derive(clap::Args, Serialize, Deserialize)]
@@ -34,7 +34,8 @@ pub struct RevealPath {
 impl Command for OpenUrl {
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let proof = context.allow::<to::Show>()?;
-        let url = web_url(&self.url).ok_or(Error::invalid("url: expected an http:// or https:// address of at most 32 KiB"))?;
+        let url = web_url(&self.url)
+            .ok_or(Error::invalid("url: expected an http:// or https:// address of at most 32 KiB"))?;
         context.open_url(&proof, url.into())?;
         DONE
     }

@@ -4,8 +4,8 @@ use crate::command::{Command, Context, DONE, Outcome};
 use crate::commands::done_with;
 use postern_plugin::tree;
 use postern_trust::{cut, to, visible};
-use serde_json::Value;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// Replace the panel's tree
 ///

@@ -1,11 +1,11 @@
 //! `plugin/register`
 
-use crate::command::{Command, Context, DONE, Outcome};
 use crate::callers::Way;
+use crate::command::{Command, Context, DONE, Outcome};
 use postern_plugin::rpc::{self, Error};
 use postern_trust::to;
-use serde_json::Value;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// Offer what a manifest's `contributes` would
 ///
@@ -22,7 +22,9 @@ impl Command for Register {
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let proof = context.allow::<to::Register>()?;
         if context.way() != Some(Way::InBand) {
-            return Err(Error::unavailable("only an in-band plugin registers; an installed one has its manifest").into());
+            return Err(
+                Error::unavailable("only an in-band plugin registers; an installed one has its manifest").into()
+            );
         }
         context.register(&proof, rpc::params(context.params())?)?;
         DONE

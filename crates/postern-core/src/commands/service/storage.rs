@@ -2,8 +2,8 @@
 
 use crate::command::{Command, Context, Outcome};
 use postern_trust::to;
-use serde_json::Value;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// A stored value, or null
 ///

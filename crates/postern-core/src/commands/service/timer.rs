@@ -2,8 +2,8 @@
 
 use crate::command::{Command, Context, DONE, Outcome};
 use postern_trust::{Time, to};
-use serde_json::json;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 /// Answer after 100 ms to 1 hour
 ///

@@ -16,14 +16,19 @@ pub struct Close {
 }
 
 impl Command for Close {
-    const ACTIONS: &[Action] =
-        &[Action::new("close-tab", "Close tab", &["&"], "tab close --pane {pane}").tmux(&["kill-window", "killw"]).asking(Asks::ToCloseTab)];
+    const ACTIONS: &[Action] = &[Action::new("close-tab", "Close tab", &["&"], "tab close --pane {pane}")
+        .tmux(&["kill-window", "killw"])
+        .asking(Asks::ToCloseTab)];
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let named = context.pane::<to::Arrange>(self.pane_id)?;
         let ids = context.outline().tab_of(named.id())?.panes();
-        let panes = ids.into_iter().map(|id| context.found_pane::<to::Arrange>(Ok(id))).collect::<Result<Vec<_>, _>>()?;
-        context.close(&panes, Wanted("close a tab and end the programs in it", format!("the tab of pane {}", named.id().0)))?;
+        let panes =
+            ids.into_iter().map(|id| context.found_pane::<to::Arrange>(Ok(id))).collect::<Result<Vec<_>, _>>()?;
+        context.close(
+            &panes,
+            Wanted("close a tab and end the programs in it", format!("the tab of pane {}", named.id().0)),
+        )?;
         DONE
     }
 }

@@ -32,9 +32,12 @@ enum Name {
 impl Command for Layout {
     const ACTIONS: &[Action] = &[
         Action::new("next-layout", "Next layout", &["Space"], "tab layout"),
-        Action::new("layout-across", "Arrange panes side by side", &["M-1"], "tab layout across").tmux(&["select-layout even-horizontal"]),
-        Action::new("layout-down", "Arrange panes one above another", &["M-2"], "tab layout down").tmux(&["select-layout even-vertical"]),
-        Action::new("layout-main", "Arrange one large pane beside the rest", &["M-4"], "tab layout main").tmux(&["select-layout main-vertical"]),
+        Action::new("layout-across", "Arrange panes side by side", &["M-1"], "tab layout across")
+            .tmux(&["select-layout even-horizontal"]),
+        Action::new("layout-down", "Arrange panes one above another", &["M-2"], "tab layout down")
+            .tmux(&["select-layout even-vertical"]),
+        Action::new("layout-main", "Arrange one large pane beside the rest", &["M-4"], "tab layout main")
+            .tmux(&["select-layout main-vertical"]),
         Action::new("layout-tiled", "Tile panes", &["M-5"], "tab layout tiled").tmux(&["select-layout tiled"]),
     ];
 

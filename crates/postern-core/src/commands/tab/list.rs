@@ -11,7 +11,8 @@ pub struct List {}
 
 impl Command for List {
     const RESULT: &str = "[{id, workspace, number, name, panes, focused, width, height, zoomed, synchronized}]";
-    const OUTPUT: Output = Output::Table { columns: &["workspace", "number", "name", "panes", "focused"], if_empty: "There are no tabs." };
+    const OUTPUT: Output =
+        Output::Table { columns: &["workspace", "number", "name", "panes", "focused"], if_empty: "There are no tabs." };
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let proof = context.allow::<to::List>()?;

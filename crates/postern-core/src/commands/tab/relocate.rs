@@ -38,7 +38,8 @@ impl Command for Move {
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let tab = context.tab::<to::Arrange>(self.pane_id)?;
         let outline = context.outline();
-        let number_after = |places| outline.tab_after(outline.tab(tab.id())?, places).map(|other| outline.tab_number(other));
+        let number_after =
+            |places| outline.tab_after(outline.tab(tab.id())?, places).map(|other| outline.tab_number(other));
         match (self.left, self.right, self.number, self.workspace) {
             (true, false, None, None) => context.renumber_tab(&tab, number_after(-1)?)?,
             (false, true, None, None) => context.renumber_tab(&tab, number_after(1)?)?,

@@ -14,7 +14,8 @@ pub struct Rotate {
 }
 
 impl Command for Rotate {
-    const ACTIONS: &[Action] = &[Action::new("rotate-panes", "Rotate panes", &["C-o"], "tab rotate").tmux(&["rotate-window"])];
+    const ACTIONS: &[Action] =
+        &[Action::new("rotate-panes", "Rotate panes", &["C-o"], "tab rotate").tmux(&["rotate-window"])];
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let tab = context.tab::<to::Arrange>(self.pane_id)?;

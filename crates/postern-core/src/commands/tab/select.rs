@@ -46,9 +46,9 @@ impl Command for Select {
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let outline = context.outline();
         let found = match (self.number, self.next, self.previous, self.last, &self.workspace) {
-            (Some(number), false, false, false, name) => {
-                context.workspace_named(name.as_deref()).and_then(|workspace| outline.tab_numbered(workspace.id(), number))
-            }
+            (Some(number), false, false, false, name) => context
+                .workspace_named(name.as_deref())
+                .and_then(|workspace| outline.tab_numbered(workspace.id(), number)),
             (None, true, false, false, None) => context.tab_named(None).and_then(|tab| outline.tab_after(tab, 1)),
             (None, false, true, false, None) => context.tab_named(None).and_then(|tab| outline.tab_after(tab, -1)),
             (None, false, false, true, None) => outline.last_tab(context.view()),

@@ -20,7 +20,8 @@ pub struct Synchronize {
 
 impl Command for Synchronize {
     const ACTIONS: &[Action] =
-        &[Action::new("synchronize", "Type in all of this tab's panes, or stop", &[], "tab synchronize").tmux(&["setw synchronize-panes"])];
+        &[Action::new("synchronize", "Type in all of this tab's panes, or stop", &[], "tab synchronize")
+            .tmux(&["setw synchronize-panes"])];
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let tab = context.tab::<to::Arrange>(self.pane_id)?;

@@ -19,8 +19,9 @@ pub struct New {
 impl Command for New {
     const RESULT: &str = "{paneId, note?}";
     const OUTPUT: Output = Output::Field("paneId");
-    const ACTIONS: &[Action] =
-        &[Action::new("new-workspace", "New workspace", &["N"], "workspace new {answer}").tmux(&["new-session"]).asking(Asks::NewWorkspaceName)];
+    const ACTIONS: &[Action] = &[Action::new("new-workspace", "New workspace", &["N"], "workspace new {answer}")
+        .tmux(&["new-session"])
+        .asking(Asks::NewWorkspaceName)];
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
         context.will_also_want(Capability::WorkspaceRead);

@@ -15,9 +15,14 @@ pub struct Rename {
 }
 
 impl Command for Rename {
-    const ACTIONS: &[Action] = &[Action::new("rename-workspace", "Rename workspace", &["$"], "workspace rename --workspace {workspace} {answer}")
-        .tmux(&["rename-session"])
-        .asking(Asks::WorkspaceName)];
+    const ACTIONS: &[Action] = &[Action::new(
+        "rename-workspace",
+        "Rename workspace",
+        &["$"],
+        "workspace rename --workspace {workspace} {answer}",
+    )
+    .tmux(&["rename-session"])
+    .asking(Asks::WorkspaceName)];
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let panes = context.workspace(self.workspace.as_deref())?;

@@ -27,7 +27,8 @@ pub struct Switch {
 impl Command for Switch {
     const ACTIONS: &[Action] = &[
         Action::new("next-workspace", "Next workspace", &[")"], "workspace switch --next").tmux(&["switch-client -n"]),
-        Action::new("previous-workspace", "Previous workspace", &["("], "workspace switch --previous").tmux(&["switch-client -p"]),
+        Action::new("previous-workspace", "Previous workspace", &["("], "workspace switch --previous")
+            .tmux(&["switch-client -p"]),
         Action::new("last-workspace", "Last workspace", &["L"], "workspace switch --last").tmux(&["switch-client -l"]),
     ];
 
