@@ -15,7 +15,7 @@ pub(crate) enum Mover {
     Hand(ViewId),
     /// A command from outside every pane.
     Outside,
-    Program(Principal, Option<CallerId>),
+    Program(Box<Principal>, Option<CallerId>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +33,7 @@ impl Mover {
     }
 
     pub fn from_caller(principal: &Principal, caller: Option<CallerId>) -> Self {
-        if principal.is_owner() { Self::Outside } else { Self::Program(principal.clone(), caller) }
+        if principal.is_owner() { Self::Outside } else { Self::Program(Box::new(principal.clone()), caller) }
     }
 }
 

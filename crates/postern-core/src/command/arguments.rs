@@ -32,7 +32,7 @@ impl FromStr for PaneRef {
     }
 }
 
-// These three are parts of other commands' arguments, where a doc comment would replace that command's help.
+// These four are parts of other commands' arguments, where a doc comment would replace that command's help.
 
 #[derive(clap::Args, Serialize, Deserialize, Default)]
 #[serde(default)]
@@ -97,6 +97,39 @@ impl Switch {
             (true, true) => Err(Error::invalid("params: expected only one of on and off")),
             (false, false) => Ok(!now),
             (on, _) => Ok(on),
+        }
+    }
+}
+
+#[derive(clap::Args, Serialize, Deserialize, Default)]
+#[serde(default)]
+#[group(multiple = false)]
+pub(crate) struct Relative {
+    /// The next one, going round at the end
+    #[arg(long)]
+    next: bool,
+    /// The one before it
+    #[arg(long)]
+    previous: bool,
+    /// The one that was in use before
+    #[arg(long)]
+    last: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Step {
+    Places(isize),
+    Last,
+}
+
+impl Relative {
+    pub fn step(&self) -> Result<Option<Step>, Error> {
+        match (self.next, self.previous, self.last) {
+            (false, false, false) => Ok(None),
+            (true, false, false) => Ok(Some(Step::Places(1))),
+            (false, true, false) => Ok(Some(Step::Places(-1))),
+            (false, false, true) => Ok(Some(Step::Last)),
+            _ => Err(Error::invalid("params: expected only one of next, previous and last")),
         }
     }
 }

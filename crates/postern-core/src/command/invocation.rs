@@ -31,7 +31,7 @@ pub fn command_line(mut root: clap::Command, adapt: impl Fn(&Row, clap::Command)
     for (name, about) in GROUPS {
         let members = spelt().filter(|(_, words)| words.split_once(' ').is_some_and(|(group, _)| group == name));
         let group = clap::Command::new(name).about(about).subcommand_required(true).arg_required_else_help(true);
-        root = root.subcommand(group.subcommands(members.map(|(row, _)| adapt(row, row.command()))));
+        root = root.subcommand(group.display_order(0).subcommands(members.map(|(row, _)| adapt(row, row.command()))));
     }
     root.subcommands(spelt().filter(|(_, words)| !words.contains(' ')).map(|(row, _)| adapt(row, row.command())))
 }

@@ -15,7 +15,7 @@ mod output;
 mod row;
 
 pub use arguments::PaneRef;
-pub(crate) use arguments::{Side, Start, Switch, one_or_many};
+pub(crate) use arguments::{Relative, Side, Start, Step, Switch, one_or_many};
 pub use context::{Context, PaneFor};
 pub(crate) use context::{Opening, Wanted};
 pub(crate) use dispatch::{abandon, answer, begin, confirmed, found, invoke, receive, run_again};
@@ -92,5 +92,7 @@ pub fn find_row(method: &str) -> Option<&'static Row> {
 }
 
 pub fn actions() -> impl Iterator<Item = &'static Action> {
-    rows().iter().flat_map(Row::actions)
+    let mut actions: Vec<&Action> = rows().iter().flat_map(Row::actions).collect();
+    actions.sort_by_key(|action| action.rank);
+    actions.into_iter()
 }

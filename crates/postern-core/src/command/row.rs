@@ -42,6 +42,15 @@ pub struct Action {
     pub asks: Asks,
     /// Its key can be pressed again without the prefix.
     pub repeats: bool,
+    pub(super) rank: Rank,
+}
+
+/// Where an action stands in the help and the palette.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Rank {
+    First,
+    Usual,
+    Last,
 }
 
 /// What the user is asked before an action runs.
@@ -251,7 +260,7 @@ impl Action {
         keys: &'static [&'static str],
         line: &'static str,
     ) -> Self {
-        Self { name, title, line, keys, in_tmux: &[], asks: Asks::Nothing, repeats: false }
+        Self { name, title, line, keys, in_tmux: &[], asks: Asks::Nothing, repeats: false, rank: Rank::Usual }
     }
 
     pub(crate) const fn tmux(self, in_tmux: &'static [&'static str]) -> Self {
@@ -260,6 +269,15 @@ impl Action {
 
     pub(crate) const fn asking(self, asks: Asks) -> Self {
         Self { asks, ..self }
+    }
+
+    /// For what a newcomer needs before all else.
+    pub(crate) const fn listed_first(self) -> Self {
+        Self { rank: Rank::First, ..self }
+    }
+
+    pub(crate) const fn listed_last(self) -> Self {
+        Self { rank: Rank::Last, ..self }
     }
 
     pub(crate) const fn repeating(self) -> Self {

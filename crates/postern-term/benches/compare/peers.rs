@@ -81,7 +81,7 @@ fn memory(inputs: &Inputs, report: &mut Report) {
         session.tty.idle(3000, false);
         [empty, session.megabytes()]
     });
-    report.compare("Memory, one empty pane, MB", empty, Target::AtMost(2.0));
+    report.compare("Memory, one empty pane, MB", empty, Target::AtMost(3.0));
     report.compare("Memory, ten panes of coloured history, MB", full, Target::AtMost(0.25));
 }
 

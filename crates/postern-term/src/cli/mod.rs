@@ -121,15 +121,15 @@ pub fn run() -> Result<()> {
     if let Some((_, ours)) = FROM_TMUX.iter().find(|(theirs, _)| theirs.split(' ').any(|name| first == name)) {
         anyhow::bail!("that is tmux's command; here it is `{ours}`");
     }
-    let paths = Paths::find()?;
     let words: Vec<String> =
         std::env::args_os().skip(1).take(2).map(|word| word.to_string_lossy().into_owned()).collect();
     // Only the one command's definition is built, which is most of what a script's call costs.
     if let Some((row, length)) = Invocation::row_of(&words) {
         let command = table::adapt(row, row.command()).bin_name(format!("postern {}", words[..length].join(" ")));
-        return table::run(row, &command.get_matches_from(std::env::args_os().skip(length)), &paths);
+        return table::run(row, &command.get_matches_from(std::env::args_os().skip(length)), &Paths::find()?);
     }
     let cli = Cli::from_arg_matches(&command_line().get_matches())?;
+    let paths = Paths::find()?;
     let Some(command) = cli.command else { return attach::attach(&paths, cli.workspace, cli.program) };
     match command {
         Command::Stop => Connection::stop_server(&paths),

@@ -159,11 +159,11 @@ fn mistakes_on_the_command_line_name_their_cause() {
     Screen::spawn(world.postern(&["--", "no-such-program"]), 120, 5)
         .sees("no-such-program: cannot start the pane's program: No such file");
     assert!(world.fails(&["ls"]).contains("here it is `postern tab list`"));
-    world.tab("cat");
+    let pane = world.tab("cat");
     assert!(world.fails(&["pane", "read", "9"]).contains("no such pane as 9"));
     assert!(world.fails(&["tab", "new", "--", "echo hi; cat"]).contains("sh -c"));
     assert!(world.fails(&["tab", "new", "--cwd", "nowhere"]).contains("nowhere is not a folder"));
     assert!(world.fails(&["tab", "new", "--", "/etc/passwd"]).contains("Permission denied"));
-    assert!(world.fails(&["pane", "wait", "1", "--status", "idle", "--timeout", "0.1"]).contains("status is shell"));
+    assert!(world.fails(&["pane", "wait", &pane, "--status", "idle", "--timeout", "0.1"]).contains("status is shell"));
     assert_eq!(world.list(&["pane", "list"]).len(), 1);
 }

@@ -106,7 +106,7 @@ fn a_grant_removed_from_the_file_ends_at_once() {
     puppet.send("ph;id=1,name=demo,caps=notify");
     screen.choose("Always");
     puppet.reply();
-    world.prints(&["grants", "list"], "always");
+    world.file_has(world.home().join("grants.json"), "demo");
     fs::remove_file(world.home().join("grants.json")).unwrap();
     postern_testkit::eventually("the grant to go", || {
         puppet.ask("pq;id=1,name=demo").ends_with("granted=").then_some(())

@@ -175,7 +175,7 @@ fn long_messages_travel_in_chunks_both_ways() {
     let token = token(&screen, &mut puppet, "scrollback.read", "Allow once");
     let lines: Vec<String> = (0..9000).map(|n| format!("line {n} é")).collect();
     puppet.print(lines.join("\r\n"));
-    let request = inband::request("pane/read", json!({"history": true, "padding": "x".repeat(100_000)}));
+    let request = inband::request("pane/read", json!({"history": true, "postern:padding": "x".repeat(100_000)}));
     let credentials = postern_plugin::inband::Credentials { token, key: None };
     postern_plugin::inband::call(3, &credentials, request.to_string().as_bytes())
         .iter()

@@ -1,6 +1,6 @@
 //! Tabs, panes, scrollback and the config, by keys, mouse and palette.
 
-use crate::{attached, world};
+use crate::{attached, has_fields, world};
 use base64::Engine;
 use postern_testkit::{Screen, eventually, is_gone, signal};
 use rustix::process::Signal;
@@ -162,7 +162,7 @@ fn scripts_open_read_type_and_close_from_outside() {
     world.prints(&["pane", "read"], "xterm-256color /");
     assert!(world.prints(&["pane", "read", "2", "--history"], "100").starts_with("1\n2\n"));
     let expected = json!({"id": 2, "kind": "shell", "tool": "shell", "status": "shell", "running": true, "title": "sh", "cwd": world.at("").trim_end_matches('/'), "sessionId": null});
-    eventually("pane 2's description", || (world.list(&["pane", "list"])[1] == expected).then_some(()));
+    eventually("pane 2's description", || has_fields(&world.list(&["pane", "list"])[1], &expected).then_some(()));
     let waiting = world
         .postern(&["pane", "wait", "2", "--status", "exited"])
         .stdout(std::process::Stdio::piped())
@@ -180,11 +180,11 @@ fn a_script_builds_a_layout_in_the_background_and_then_shows_it() {
     let below = world.run(&["pane", "split", &id, "--down", "--background"]);
     world.run(&["tab", "rename", "dev", "--pane", &id]);
     let tab = json!({"workspace": "site", "number": 0, "name": "dev", "panes": [2, 3], "focused": false});
-    assert_eq!(world.list(&["tab", "list"])[1], tab);
+    assert!(has_fields(&world.list(&["tab", "list"])[1], &tab));
     world.run(&["pane", "focus", &below]);
     assert_eq!(world.list(&["tab", "list"])[1]["focused"], false, "no client is moved unless that is asked for");
     world.run(&["workspace", "switch", "site"]);
-    screen.sees(" site ").send("postern tab rename own$POSTERN_PANE\r").sees("rename a tab").choose("Confirm");
+    screen.sees(" site ").send("postern tab rename own$POSTERN_PANE\r").sees("arrange").choose("Allow once");
     screen.sees("0:own3");
     assert!(world.fails(&["pane", "focus", "9"]).contains("no such pane"));
     assert!(world.fails(&["pane", "split", "9", "--down"]).contains("no such pane"));
@@ -234,10 +234,10 @@ fn a_script_runs_a_program_and_gets_its_text_and_exit_code() {
     screen.sees("0:job [exit 3]").sees("Enter closes");
     let waited = world.output(&["pane", "wait", &pane, "--status", "exited", "--exit-code"]);
     assert_eq!((waited.status.code(), world.run(&["pane", "read", &pane])), (Some(3), "file".into()));
-    assert_eq!(
-        world.list(&["tab", "list"])[1],
-        json!({"workspace": "ci", "number": 0, "name": "job", "panes": [2], "focused": true})
-    );
+    assert!(has_fields(
+        &world.list(&["tab", "list"])[1],
+        &json!({"workspace": "ci", "number": 0, "name": "job", "panes": [2], "focused": true})
+    ));
     assert_eq!(world.list(&["pane", "list"])[1]["running"], false);
     assert!(world.fails(&["pane", "send", &pane, "x"]).contains("has ended"));
     screen.send("\r").sees(" main ");

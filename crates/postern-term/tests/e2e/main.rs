@@ -3,6 +3,7 @@
 
 mod agents;
 mod clients;
+mod commands;
 mod confinement;
 mod faults;
 mod files;
@@ -54,6 +55,10 @@ fn token(screen: &Screen, puppet: &mut Puppet, caps: &str, button: &str) -> Stri
     puppet.send(&format!("ph;id=1,name=demo,caps={caps},call=1"));
     screen.choose(button);
     inband::token(&puppet.reply())
+}
+
+fn has_fields(object: &serde_json::Value, expected: &serde_json::Value) -> bool {
+    expected.as_object().unwrap().iter().all(|(name, value)| object.get(name) == Some(value))
 }
 
 fn in_repository(path: &str) -> String {

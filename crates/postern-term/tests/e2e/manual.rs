@@ -134,3 +134,13 @@ fn the_manuals_config_is_valid() {
     postern_ui::Config::parse(example).unwrap().apply_to(&mut settings);
     assert_eq!((settings.mux.history_rows, settings.mux.first_tab, settings.mux.renumber_tabs), (50_000, 1, true));
 }
+
+#[test]
+fn the_guide_to_adding_a_command_shows_real_code() {
+    let read = |path| std::fs::read_to_string(in_repository(path)).unwrap();
+    let guide = read("CONTRIBUTING.md");
+    let blocks: Vec<&str> = guide.split("```rust\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+    assert_eq!(blocks[0], read("crates/postern-core/src/commands/pane/title.rs"));
+    let table = read("crates/postern-core/src/commands/mod.rs");
+    assert!(blocks[1].lines().all(|line| table.contains(line)), "{}", blocks[1]);
+}

@@ -59,6 +59,10 @@ impl Client {
             .map(|tool| tool["name"].as_str().unwrap().into())
             .collect()
     }
+
+    fn plugins_tools(&mut self) -> Vec<String> {
+        self.tools().into_iter().filter(|name| name.contains("__")).collect()
+    }
 }
 
 #[test]
@@ -67,8 +71,8 @@ fn each_tool_is_behind_its_capability() {
     world.write("bin/claude", include_str!("../fixtures/agent.py"));
     let mut client = Client::start(&world, |command| world.enter("1", command));
     assert_eq!(
-        client.tools().join(" "),
-        "list_panes read_pane wait_for_pane prompt_agent read_conversation type_in_pane open_pane close_pane"
+        client.tools()[..8].join(" "),
+        "open_pane read_pane type_in_pane wait_for_pane close_pane list_panes prompt_agent read_conversation"
     );
     let mut call = |call: Value, capability: &str, button: &str| {
         client.send(call);
@@ -88,7 +92,10 @@ fn each_tool_is_behind_its_capability() {
             .contains("sent")
     );
     assert!(call(json!(["wait_for_pane", {"paneId": 2}]), "", "").contains("finished"));
-    assert_eq!(call(json!(["read_pane", {"paneId": 2}]), "screen.read", "Allow once"), "ready\nanswered 'hi there'");
+    assert_eq!(call(json!(["read_pane", {"paneId": 2}]), "", ""), "ready\nanswered 'hi there'");
+    assert!(call(json!(["read_pane", {"paneId": 1}]), "screen.read", "Allow once").contains("client.mjs"));
+    assert_eq!(call(json!(["pane_resize", {"paneId": 2, "width": 30}]), "", ""), "null");
+    assert_eq!(call(json!(["pane_swap", {"paneId": 2, "otherId": 1}]), "arrange", "Allow once"), "null");
     assert_eq!(
         call(json!(["read_pane", {"paneId": 2, "postern:raw": true}]), "", ""),
         r#"error: read_pane has no argument called "postern:raw""#
@@ -97,7 +104,7 @@ fn each_tool_is_behind_its_capability() {
         call(json!(["read_conversation", {"paneId": 2}]), "session.read", "Allow once").contains("You said hi there")
     );
     assert_eq!(
-        call(json!(["type_in_pane", {"paneId": 2, "text": "x"}]), "shell.type", "Deny"),
+        call(json!(["type_in_pane", {"paneId": 1, "text": "x"}]), "shell.type", "Deny"),
         "error: the user did not allow shell.type"
     );
     assert_eq!(call(json!(["close_pane", {"paneId": 2}]), "", ""), "null");
@@ -111,7 +118,7 @@ fn a_script_on_a_server_and_an_installed_plugin_become_tools() {
         json!({"permissions": ["mcp.tools"], "contributes": {"tools": [{"name": "add", "description": "Adds."}]}});
     world.install("sums", fields, "on('tools/call', 'add')(lambda params: sum(params['arguments']['numbers']))");
     let mut client = Client::start(&world, |command| world.enter("1", command));
-    assert_eq!(client.tools()[8..], ["sums__add"]);
+    assert_eq!(client.plugins_tools(), ["sums__add"]);
     let far = world.tab(&format!("exec ssh -tF ssh.config far {}", in_repository("examples/disk_tool.py")));
     screen
         .sees("REMOTE")
@@ -122,7 +129,10 @@ fn a_script_on_a_server_and_an_installed_plugin_become_tools() {
     let listed = client.send(Value::Null).result();
     assert!(
         listed["changes"].as_u64() > Some(0)
-            && listed["tools"][9]["description"].as_str().unwrap().contains(&sshd.address),
+            && listed["tools"].as_array().unwrap().last().unwrap()["description"]
+                .as_str()
+                .unwrap()
+                .contains(&sshd.address),
         "{listed}"
     );
     client.send(json!(["disk__free_space", {"path": "/"}]));
@@ -131,7 +141,7 @@ fn a_script_on_a_server_and_an_installed_plugin_become_tools() {
     assert!(client.send(json!(["disk__free_space", {"path": "/nowhere"}])).text().starts_with("error: "));
     assert_eq!(client.send(json!(["sums__add", {"numbers": [40, 2]}])).text(), "42");
     world.run(&["pane", "close", &far]);
-    assert_eq!(client.tools()[8..], ["sums__add"]);
+    assert_eq!(client.plugins_tools(), ["sums__add"]);
 }
 
 #[test]
@@ -188,4 +198,29 @@ fn every_kind_of_result_reaches_an_agent_that_started_us_with_no_environment() {
         [&returned["content"], &returned["structuredContent"]],
         [&result["content"], &result["structuredContent"]]
     );
+}
+
+#[test]
+fn a_client_that_closes_its_end_takes_its_popup_with_it() {
+    let (world, screen) = attached();
+    let hello =
+        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
+    let messages = [
+        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}),
+        json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+        json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": {"name": "open_pane", "arguments": {}}}),
+    ];
+    let mut server = world
+        .postern(&["mcp"])
+        .stdin(std::process::Stdio::piped())
+        .stdout(std::process::Stdio::null())
+        .spawn()
+        .unwrap();
+    for message in messages {
+        writeln!(server.stdin.as_ref().unwrap(), "{message}").unwrap();
+    }
+    screen.sees("mcp wants to use Postern");
+    server.wait().unwrap();
+    screen.loses("mcp wants to use Postern");
+    assert_eq!(world.list(&["pane", "list"]).len(), 1);
 }

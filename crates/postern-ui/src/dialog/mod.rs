@@ -258,7 +258,7 @@ impl TrustedDialog {
             fields.into_iter().enumerate().map(|(index, line)| vec![(line, Target::Field(index))]).collect();
         if self.offers.count() > 0 {
             rows.push(vec![(self.offers.heading(theme), Target::None)]);
-            let lines = self.offers.lines(self.field, theme).into_iter().enumerate();
+            let lines = self.offers.lines(self.field, theme, width.into()).into_iter().enumerate();
             rows.extend(lines.map(|(index, line)| vec![(line, Target::Field(index))]));
         }
         if !rows.is_empty() {

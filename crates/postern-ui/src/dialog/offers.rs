@@ -1,6 +1,6 @@
 //! The capabilities that a popup offers besides those asked for. None is given unless the user ticks it.
 
-use crate::text::Lines;
+use crate::text::{Lines, pad};
 use crate::theme::{PLAIN, Theme, filled};
 use postern_plugin::tree::Tone;
 use postern_trust::{Capability, Caps};
@@ -43,13 +43,14 @@ impl Offers {
         "It may want these next. Tab and Space give them too:".into()
     }
 
-    pub fn lines(&self, focused: Option<usize>, theme: &Theme) -> Lines {
+    pub fn lines(&self, focused: Option<usize>, theme: &Theme, width: usize) -> Lines {
         let line = |(index, one): (usize, &Capability)| {
             let tick = if self.ticked.has(*one) { "[x]" } else { "[ ]" };
             let style = if focused == Some(index) { filled(theme.accent) } else { PLAIN };
             let mark = if focused == Some(index) { '▸' } else { ' ' };
+            let meaning = pad(one.meaning(), width.saturating_sub(one.name().len() + 5));
             Line::from(vec![
-                Span::styled(format!("{tick}{mark}{}", one.meaning()), style),
+                Span::styled(format!("{tick}{mark}{meaning}"), style),
                 Span::styled(format!(" {}", one.name()), theme.muted()),
             ])
         };

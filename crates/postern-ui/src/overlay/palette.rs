@@ -30,7 +30,7 @@ impl Ui {
         let entries = host.plugins().palette_entries().into_iter().map(from_plugin).chain(own).collect();
         let names = Names::of(host);
         let picker = Picker::new("Commands", entries).suggesting(move |line| suggest(line, &names));
-        Overlay::Picker(picker.with_footer("type a few letters, or a command · Tab complete · Esc close".into()))
+        Overlay::Picker(picker.with_footer("a few letters or a command · Tab complete · Esc close".into()))
     }
 
     /// The user asked for it, so the panel takes the keyboard.

@@ -20,7 +20,7 @@ pub struct Paste {
 impl Command for Paste {
     const RESULT: &str = "{paneId, submitted}";
     const ACTIONS: &[Action] =
-        &[Action::new("paste", "Paste the last copy", &["]"], "buffer paste").tmux(&["paste-buffer"])];
+        &[Action::new("paste", "Paste the last copy", &["]"], "buffer paste").listed_first().tmux(&["paste-buffer"])];
 
     fn needs(usual: Need, _: &serde_json::Value) -> Vec<Need> {
         vec![usual, Need::Holding(postern_trust::Capability::PanesRead)]

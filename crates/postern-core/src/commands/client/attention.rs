@@ -15,7 +15,8 @@ pub struct Attention {
 
 impl Command for Attention {
     const RESULT: &str = "{note?}";
-    const ACTIONS: &[Action] = &[Action::new("attention", "Go to what needs you", &["a"], "client attention")];
+    const ACTIONS: &[Action] =
+        &[Action::new("attention", "Go to what needs you", &["a"], "client attention").listed_first()];
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let proof = context.allow::<to::Arrange>()?;

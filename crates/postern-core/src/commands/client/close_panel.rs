@@ -14,7 +14,8 @@ pub struct ClosePanel {
 }
 
 impl Command for ClosePanel {
-    const ACTIONS: &[Action] = &[Action::new("close-panel", "Close the plugin panel", &["G"], "client close-panel")];
+    const ACTIONS: &[Action] =
+        &[Action::new("close-panel", "Close the plugin panel", &["G"], "client close-panel").listed_last()];
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let proof = context.allow::<to::Arrange>()?;

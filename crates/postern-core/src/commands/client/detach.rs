@@ -17,7 +17,8 @@ pub struct Detach {
 }
 
 impl Command for Detach {
-    const ACTIONS: &[Action] = &[Action::new("detach", "Detach", &["d"], "client detach").tmux(&["detach-client"])];
+    const ACTIONS: &[Action] =
+        &[Action::new("detach", "Detach", &["d"], "client detach").listed_first().tmux(&["detach-client"])];
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let proof = context.allow::<to::Arrange>()?;

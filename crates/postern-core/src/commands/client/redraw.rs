@@ -15,7 +15,7 @@ pub struct Redraw {
 
 impl Command for Redraw {
     const ACTIONS: &[Action] =
-        &[Action::new("redraw", "Redraw the screen", &["r"], "client redraw").tmux(&["refresh-client"])];
+        &[Action::new("redraw", "Redraw the screen", &["r"], "client redraw").listed_last().tmux(&["refresh-client"])];
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let proof = context.allow::<to::Arrange>()?;

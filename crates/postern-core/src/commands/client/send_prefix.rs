@@ -14,7 +14,7 @@ pub struct SendPrefix {
 
 impl Command for SendPrefix {
     const ACTIONS: &[Action] =
-        &[Action::new("send-prefix", "Send the prefix to the program", &[], "client send-prefix")];
+        &[Action::new("send-prefix", "Send the prefix to the program", &[], "client send-prefix").listed_last()];
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let owner = context.administer(Wanted("press the prefix key for you", String::new()))?;

@@ -41,6 +41,7 @@ fn close<P: Purpose>(context: &mut Context<'_>, pane: PaneRef, may_ask: bool) ->
 
 impl Command for Close {
     const ACTIONS: &[Action] = &[Action::new("close-pane", "Close pane", &["x"], "pane close {pane}")
+        .listed_first()
         .tmux(&["kill-pane", "killp"])
         .asking(Asks::ToClosePane)];
     const TOOL: Tool = Tool::Named {

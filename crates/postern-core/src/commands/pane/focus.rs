@@ -1,6 +1,6 @@
 //! `pane focus`
 
-use crate::command::{Action, Command, Context, DONE, Outcome, PaneRef, Side};
+use crate::command::{Action, Command, Context, DONE, Outcome, PaneRef, Relative, Side, Step};
 use postern_plugin::rpc::Error;
 use postern_trust::to;
 use serde::{Deserialize, Serialize};
@@ -15,21 +15,15 @@ pub struct Focus {
     #[command(flatten)]
     #[serde(flatten)]
     side: Side,
-    /// The next in reading order
-    #[arg(long)]
-    next: bool,
-    /// The one before it
-    #[arg(long)]
-    previous: bool,
-    /// The one that had the focus before
-    #[arg(long)]
-    last: bool,
+    #[command(flatten)]
+    #[serde(flatten)]
+    relative: Relative,
 }
 
 impl Command for Focus {
     const RESULT: &str = "{note?}";
     const ACTIONS: &[Action] = &[
-        Action::new("next-pane", "Next pane", &["o"], "pane focus --next"),
+        Action::new("next-pane", "Next pane", &["o"], "pane focus --next").listed_first(),
         Action::new("last-pane", "Last pane", &[";"], "pane focus --last"),
         Action::new("focus-left", "Focus left", &["Left"], "pane focus --left").tmux(&["select-pane -L"]).repeating(),
         Action::new("focus-right", "Focus right", &["Right"], "pane focus --right")
@@ -42,12 +36,11 @@ impl Command for Focus {
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let from = context.pane::<to::Arrange>(self.pane_id)?;
         let tab = context.outline().tab_of(from.id())?;
-        let found = match (self.side.direction()?, self.next, self.previous, self.last) {
-            (None, false, false, false) => Some(from.id()),
-            (Some(direction), false, false, false) => tab.pane_towards(from.id(), direction),
-            (None, true, false, false) => Some(tab.pane_after(from.id(), 1)),
-            (None, false, true, false) => Some(tab.pane_after(from.id(), -1)),
-            (None, false, false, true) => tab.last_focus(),
+        let found = match (self.side.direction()?, self.relative.step()?) {
+            (None, None) => Some(from.id()),
+            (Some(direction), None) => tab.pane_towards(from.id(), direction),
+            (None, Some(Step::Places(places))) => Some(tab.pane_after(from.id(), places)),
+            (None, Some(Step::Last)) => tab.last_focus(),
             _ => return Err(Error::invalid("params: expected only one way to go").into()),
         };
         match found {

@@ -29,8 +29,10 @@ impl Command for Split {
     const RESULT: &str = "{paneId, note?}";
     const OUTPUT: Output = Output::Field("paneId");
     const ACTIONS: &[Action] = &[
-        Action::new("split-right", "Split right", &["%"], "pane split --right").tmux(&["split-window -h", "splitw -h"]),
-        Action::new("split-down", "Split down", &["\""], "pane split --down").tmux(&[
+        Action::new("split-right", "Split right", &["%"], "pane split --right")
+            .listed_first()
+            .tmux(&["split-window -h", "splitw -h"]),
+        Action::new("split-down", "Split down", &["\""], "pane split --down").listed_first().tmux(&[
             "split-window -v",
             "split-window",
             "splitw",

@@ -17,7 +17,8 @@ pub struct Zoom {
 }
 
 impl Command for Zoom {
-    const ACTIONS: &[Action] = &[Action::new("zoom", "Zoom pane", &["z"], "pane zoom").tmux(&["resize-pane -Z"])];
+    const ACTIONS: &[Action] =
+        &[Action::new("zoom", "Zoom pane", &["z"], "pane zoom").listed_first().tmux(&["resize-pane -Z"])];
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let pane = context.pane::<to::Arrange>(self.pane_id)?;

@@ -21,7 +21,8 @@ pub struct New {
 impl Command for New {
     const RESULT: &str = "{paneId, note?}";
     const OUTPUT: Output = Output::Field("paneId");
-    const ACTIONS: &[Action] = &[Action::new("new-tab", "New tab", &["c"], "tab new").tmux(&["new-window", "neww"])];
+    const ACTIONS: &[Action] =
+        &[Action::new("new-tab", "New tab", &["c"], "tab new").listed_first().tmux(&["new-window", "neww"])];
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let (proof, placement) = context.run_in_tab(self.workspace, None)?;

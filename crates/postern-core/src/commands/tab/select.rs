@@ -1,6 +1,6 @@
 //! `tab select`
 
-use crate::command::{Action, Command, Context, DONE, Outcome};
+use crate::command::{Action, Command, Context, DONE, Outcome, Relative, Step};
 use postern_plugin::rpc::Error;
 use postern_trust::to;
 use serde::{Deserialize, Serialize};
@@ -11,15 +11,9 @@ use serde::{Deserialize, Serialize};
 pub struct Select {
     /// The tab's number
     number: Option<usize>,
-    /// The one after this tab
-    #[arg(long)]
-    next: bool,
-    /// The one before it
-    #[arg(long)]
-    previous: bool,
-    /// The one that was shown before
-    #[arg(long)]
-    last: bool,
+    #[command(flatten)]
+    #[serde(flatten)]
+    relative: Relative,
     /// The workspace that the number is in; by default this one
     #[arg(long, short, value_name = "NAME")]
     workspace: Option<String>,
@@ -28,30 +22,33 @@ pub struct Select {
 impl Command for Select {
     const RESULT: &str = "{note?}";
     const ACTIONS: &[Action] = &[
-        Action::new("next-tab", "Next tab", &["n"], "tab select --next").tmux(&["next-window", "next"]),
-        Action::new("previous-tab", "Previous tab", &["p"], "tab select --previous").tmux(&["previous-window", "prev"]),
+        Action::new("next-tab", "Next tab", &["n"], "tab select --next").listed_first().tmux(&["next-window", "next"]),
+        Action::new("previous-tab", "Previous tab", &["p"], "tab select --previous")
+            .listed_first()
+            .tmux(&["previous-window", "prev"]),
         Action::new("last-tab", "Last tab", &["l"], "tab select --last").tmux(&["last-window", "last"]),
-        Action::new("tab-0", "Tab 0", &["0"], "tab select 0"),
-        Action::new("tab-1", "Tab 1", &["1"], "tab select 1"),
-        Action::new("tab-2", "Tab 2", &["2"], "tab select 2"),
-        Action::new("tab-3", "Tab 3", &["3"], "tab select 3"),
-        Action::new("tab-4", "Tab 4", &["4"], "tab select 4"),
-        Action::new("tab-5", "Tab 5", &["5"], "tab select 5"),
-        Action::new("tab-6", "Tab 6", &["6"], "tab select 6"),
-        Action::new("tab-7", "Tab 7", &["7"], "tab select 7"),
-        Action::new("tab-8", "Tab 8", &["8"], "tab select 8"),
-        Action::new("tab-9", "Tab 9", &["9"], "tab select 9"),
+        Action::new("tab-0", "Tab 0", &["0"], "tab select 0").listed_last(),
+        Action::new("tab-1", "Tab 1", &["1"], "tab select 1").listed_last(),
+        Action::new("tab-2", "Tab 2", &["2"], "tab select 2").listed_last(),
+        Action::new("tab-3", "Tab 3", &["3"], "tab select 3").listed_last(),
+        Action::new("tab-4", "Tab 4", &["4"], "tab select 4").listed_last(),
+        Action::new("tab-5", "Tab 5", &["5"], "tab select 5").listed_last(),
+        Action::new("tab-6", "Tab 6", &["6"], "tab select 6").listed_last(),
+        Action::new("tab-7", "Tab 7", &["7"], "tab select 7").listed_last(),
+        Action::new("tab-8", "Tab 8", &["8"], "tab select 8").listed_last(),
+        Action::new("tab-9", "Tab 9", &["9"], "tab select 9").listed_last(),
     ];
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let outline = context.outline();
-        let found = match (self.number, self.next, self.previous, self.last, &self.workspace) {
-            (Some(number), false, false, false, name) => context
-                .workspace_named(name.as_deref())
-                .and_then(|workspace| outline.tab_numbered(workspace.id(), number)),
-            (None, true, false, false, None) => context.tab_named(None).and_then(|tab| outline.tab_after(tab, 1)),
-            (None, false, true, false, None) => context.tab_named(None).and_then(|tab| outline.tab_after(tab, -1)),
-            (None, false, false, true, None) => outline.last_tab(context.view()),
+        let found = match (self.number, self.relative.step(), self.workspace.as_deref()) {
+            (Some(number), Ok(None), name) => {
+                context.workspace_named(name).and_then(|workspace| outline.tab_numbered(workspace.id(), number))
+            }
+            (None, Ok(Some(Step::Places(places))), None) => {
+                context.tab_named(None).and_then(|tab| outline.tab_after(tab, places))
+            }
+            (None, Ok(Some(Step::Last)), None) => outline.last_tab(context.view()),
             _ => {
                 context.allow::<to::Arrange>()?;
                 return Err(Error::invalid("params: expected one of a number, next, previous and last").into());

@@ -1,6 +1,6 @@
 //! `workspace switch`
 
-use crate::command::{Action, Command, Context, DONE, Outcome};
+use crate::command::{Action, Command, Context, DONE, Outcome, Relative, Step};
 use postern_plugin::rpc::Error;
 use postern_trust::to;
 use serde::{Deserialize, Serialize};
@@ -10,15 +10,9 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "camelCase", default)]
 pub struct Switch {
     name: Option<String>,
-    /// The next one
-    #[arg(long)]
-    next: bool,
-    /// The one before
-    #[arg(long)]
-    previous: bool,
-    /// The one that it showed before
-    #[arg(long)]
-    last: bool,
+    #[command(flatten)]
+    #[serde(flatten)]
+    relative: Relative,
     /// The client; by default the one last used
     #[arg(long = "client", value_name = "ID")]
     client_id: Option<u32>,
@@ -37,12 +31,11 @@ impl Command for Switch {
         let view = if self.client_id.is_some() { context.client_named(self.client_id)? } else { context.view() };
         let outline = context.outline();
         let here = outline.workspace_shown_in(view)?.id();
-        let workspace = match (&self.name, self.next, self.previous, self.last) {
-            (Some(name), false, false, false) => context.workspace_named(Some(name))?,
-            (None, true, false, false) => outline.workspace_after(here, 1)?,
-            (None, false, true, false) => outline.workspace_after(here, -1)?,
-            (None, false, false, true) if context.is_by_hand() && outline.last_workspace(view).is_err() => return DONE,
-            (None, false, false, true) => outline.last_workspace(view)?,
+        let workspace = match (&self.name, self.relative.step()?) {
+            (Some(name), None) => context.workspace_named(Some(name))?,
+            (None, Some(Step::Places(places))) => outline.workspace_after(here, places)?,
+            (None, Some(Step::Last)) if context.is_by_hand() && outline.last_workspace(view).is_err() => return DONE,
+            (None, Some(Step::Last)) => outline.last_workspace(view)?,
             _ => return Err(Error::invalid("params: expected one of a name, next, previous and last").into()),
         };
         context.switch_to(&proof, workspace.id(), view)
