@@ -82,7 +82,8 @@ pub(crate) fn show(host: &mut Host, view: ViewId, pane: PaneId, mover: &Mover) -
             check(host, active.id(), mover)?;
         }
     }
-    let _ = host.desk.mux.show(view, pane);
+    let mux = &mut host.desk.mux;
+    let _ = if matches!(mover, Mover::Hand(_)) { mux.choose(view, pane) } else { mux.show(view, pane) };
     Ok(())
 }
 

@@ -38,6 +38,7 @@ pub(crate) fn act_on(host: &mut Host, view: ViewId, event: UiEvent) {
     // Typing in a field is not yet acting on the plugin.
     if event.event != "change" || event.value.is_boolean() {
         host.plugins.note_gesture(caller, host.agenda.now());
+        host.typing.note_user_paused();
     }
     ways::send_event(host, caller, "ui/event", json!(event));
 }

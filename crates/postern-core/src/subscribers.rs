@@ -41,6 +41,7 @@ pub static EVENTS: &[(&str, &str, &str)] = &[
     ("client.detached", "clientId", "A client detached"),
     ("client.focused", "clientId, paneId", "What is typed in that client now goes to this pane"),
     ("buffers.changed", "", "A paste buffer was set or deleted"),
+    ("server.stopped", "", "The server is ending"),
     ("watch.ended", "", "The permission was taken away, so no more events come"),
 ];
 

@@ -6,6 +6,7 @@ use crate::{PaneInfo, Status};
 use postern_trust::{PaneId, Time};
 use postern_vt::{RowNumber, Terminal};
 use serde_json::json;
+use std::collections::BTreeMap;
 
 /// A line that wraps may begin this many rows above those that are new.
 const OVERLAP: u64 = 64;
@@ -38,11 +39,12 @@ enum End {
 pub(crate) struct Waits(Vec<Wait>);
 
 impl Wait {
-    fn finds_text(&mut self, terminal: &Terminal) -> bool {
+    /// `texts` has what other waits have read already, by its first row.
+    fn finds_text(&mut self, terminal: &Terminal, texts: &mut BTreeMap<RowNumber, String>) -> bool {
         let Some(wanted) = &self.condition.text else { return false };
         let from = RowNumber(self.searched_to.0.saturating_sub(OVERLAP)).max(self.first_row);
         self.searched_to = terminal.top_row();
-        terminal.text_from(from).contains(wanted)
+        texts.entry(from).or_insert_with(|| terminal.text_from(from)).contains(wanted)
     }
 
     /// With no `pane`, it has closed.
@@ -73,7 +75,9 @@ impl Waits {
 
     /// For after each piece of a pane's output.
     pub fn look_for_text(&mut self, pane: PaneInfo<'_>, agenda: &mut Agenda) {
-        for wait in self.0.extract_if(.., |wait| wait.pane == pane.id() && wait.finds_text(pane.terminal())) {
+        let mut texts = BTreeMap::new();
+        for wait in self.0.extract_if(.., |wait| wait.pane == pane.id() && wait.finds_text(pane.terminal(), &mut texts))
+        {
             wait.answer(End::Text, Some(pane), agenda);
         }
     }

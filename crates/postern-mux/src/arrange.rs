@@ -132,9 +132,10 @@ impl Mux {
         self.set_layout(id, tab.layout.map(&mut |pane| tab.pane_after(*pane, 1)))
     }
 
-    pub fn set_synchronized(&mut self, id: TabId, is_synchronized: bool) -> Result<()> {
+    /// Those of the tab's panes that are given share the user's keys. `None` ends that.
+    pub fn set_synchronized(&mut self, id: TabId, panes: Option<&[PaneId]>) -> Result<()> {
         let tab = self.tab_mut(id)?;
-        tab.synchronized = if is_synchronized { Some(tab.panes()) } else { None };
+        tab.synchronized = panes.map(|given| tab.panes().into_iter().filter(|pane| given.contains(pane)).collect());
         self.events.push(Event::TabArranged(id));
         Ok(())
     }

@@ -137,12 +137,18 @@ impl Mux {
     /// As [`Self::select`], and the view goes there.
     pub fn show(&mut self, view: ViewId, pane: PaneId) -> Result<()> {
         self.view(view)?;
-        let tab = self.tab_of_mut(pane)?;
-        if let Some(synchronized) = &mut tab.synchronized {
-            bring_last(synchronized, pane);
-        }
         self.follow(view, pane)?;
         self.settle();
+        Ok(())
+    }
+
+    /// The same, for a pane that the user has picked. In a synchronized tab it shares their keys from now on.
+    pub fn choose(&mut self, view: ViewId, pane: PaneId) -> Result<()> {
+        self.show(view, pane)?;
+        self.pane_mut(pane)?.was_chosen = true;
+        if let Some(synchronized) = &mut self.tab_of_mut(pane)?.synchronized {
+            bring_last(synchronized, pane);
+        }
         Ok(())
     }
 

@@ -207,6 +207,7 @@ impl Mux {
             given_title: None,
             exit_code: None,
             has_news: false,
+            was_chosen: false,
         };
         self.panes.insert(id, pane);
         self.events.push(Event::PaneOpened(id, tab));

@@ -14,6 +14,7 @@ pub struct Pane {
     pub(crate) given_title: Option<String>,
     pub(crate) exit_code: Option<i32>,
     pub(crate) has_news: bool,
+    pub(crate) was_chosen: bool,
 }
 
 impl Pane {
@@ -47,6 +48,11 @@ impl Pane {
     /// Whether something has happened in it since it last had the user's keyboard.
     pub fn has_news(&self) -> bool {
         self.has_news
+    }
+
+    /// Whether the user has ever gone to it by their own hand.
+    pub fn was_chosen(&self) -> bool {
+        self.was_chosen
     }
 
     pub(crate) fn folder_to_save(&self) -> &Path {

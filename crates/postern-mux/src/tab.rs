@@ -17,8 +17,7 @@ pub struct Tab {
     /// Its panes, from least to most recently focused.
     pub(crate) recent: Vec<PaneId>,
     pub(crate) is_zoomed: bool,
-    /// While it is synchronized, the panes that take the user's keys. One that comes later does once the user has been
-    /// in it.
+    /// While it is synchronized, the panes that share the user's keys. One that comes later does once they choose it.
     pub(crate) synchronized: Option<Vec<PaneId>>,
     pub(crate) next_preset: usize,
 }
@@ -67,7 +66,9 @@ impl Tab {
     /// The panes that get what the user types.
     pub fn panes_typed_in(&self) -> Vec<PaneId> {
         let mut panes = vec![self.focus()];
-        panes.extend(self.synchronized.iter().flatten().filter(|pane| **pane != self.focus()));
+        if let Some(synchronized) = self.synchronized.as_ref().filter(|panes| panes.contains(&self.focus())) {
+            panes.extend(synchronized.iter().filter(|pane| **pane != self.focus()));
+        }
         panes
     }
 

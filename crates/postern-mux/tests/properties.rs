@@ -73,7 +73,8 @@ fn apply(mux: &mut Mux, (operation, first, second, cols, rows): Step) -> Result<
         8 => mux.close(pane),
         9 => mux.lose(pane, Loss::Unexplained, Time::ZERO),
         10 => mux.select(pane),
-        11 | 12 => mux.show(view, pane),
+        11 => mux.show(view, pane),
+        12 => mux.choose(view, pane),
         13 => mux.attach(size, Some(pane).filter(|_| cols % 2 == 0)).map(drop),
         14 => mux.detach(view),
         15 => mux.use_view(view),
@@ -89,7 +90,7 @@ fn apply(mux: &mut Mux, (operation, first, second, cols, rows): Step) -> Result<
         25 => mux.renumber_tab(tab?, usize::from(rows % 6)),
         26 => mux.send_tab(tab?, workspace?),
         27 => mux.send_tab_to_new_workspace(tab?, None).map(drop),
-        _ => mux.set_synchronized(tab?, cols % 2 == 0),
+        _ => mux.set_synchronized(tab?, Some(&panes[..]).filter(|_| cols % 2 == 0)),
     }
 }
 
@@ -141,6 +142,8 @@ proptest! {
         let mut told = Told::default();
         for step in steps {
             let (saved, typists_before, in_use) = (mux.layout_to_save(), typists(&mux), mux.active_pane());
+            let typed_in = |mux: &Mux| mux.tab_shown_in(mux.active_view().id()).map(|tab| tab.panes_typed_in()).unwrap_or_default();
+            let typed_in_before = typed_in(&mux);
             let outcome = apply(&mut mux, step);
             let events = mux.take_events();
             prop_assert!(outcome.is_ok() || events.is_empty(), "it failed, and yet: {:?}", events);
@@ -154,6 +157,7 @@ proptest! {
             }
             let may_move_keys = (8..16).contains(&step.0) || in_use.is_none();
             prop_assert!(may_move_keys || mux.active_pane() == in_use, "opening and arranging leave the keys where they go");
+            prop_assert!(may_move_keys || step.0 == 28 || typed_in(&mux).iter().all(|pane| typed_in_before.contains(pane)));
             check_invariants(&mux);
         }
         let saved = mux.layout_to_save();

@@ -226,9 +226,9 @@ impl Broker {
         together(self.live_for(asker)).unwrap_or_default()
     }
 
-    /// All that this program has been granted or has saved, under whichever name.
-    pub(crate) fn available_to_program(&self, asker: &Asker) -> Caps {
-        let live = self.live.iter().filter(|grant| grant.tab == asker.tab()).map(|grant| &grant.allowance);
+    /// All that this program has saved, or been granted in the chosen tabs, under whichever name.
+    pub(crate) fn available_to_program(&self, asker: &Asker, is_chosen: impl Fn(Option<TabId>) -> bool) -> Caps {
+        let live = self.live.iter().filter(|grant| is_chosen(grant.tab)).map(|grant| &grant.allowance);
         let saved = self.saved.grants.values().flat_map(SavedGrant::allowances);
         let own = live.chain(saved).filter(|allowance| allowance.program == asker.program);
         together(own).unwrap_or_default().everywhere()

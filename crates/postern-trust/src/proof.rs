@@ -94,13 +94,15 @@ impl Broker {
         enough.without(self.not_yet_given(principal.asker()?, enough)).iter().next()
     }
 
-    /// Whether bringing a pane into its tab would let it read or type there, now or by a saved grant, as it could not before.
+    /// Whether bringing a pane into a tab of its program's would let it read or type there, now or by a saved grant, as it could not before.
     pub fn gains_by_sharing_a_tab(&self, principal: &Principal) -> bool {
         let Some(asker) = principal.asker().filter(|asker| asker.origin == Origin::Local) else { return false };
-        let available = self.available_to_program(asker);
-        [Need::ReadScreen, Need::Type].into_iter().map(Need::reach).any(|reach| {
-            available.within(reach.own_tab) != Caps::NONE && available.within(reach.anywhere) == Caps::NONE
-        })
+        let in_any_tab = self.available_to_program(asker, |_| true);
+        let here = self.available_to_program(asker, |tab| tab == asker.tab());
+        [Need::ReadScreen, Need::Type]
+            .into_iter()
+            .map(Need::reach)
+            .any(|reach| in_any_tab.within(reach.own_tab) != Caps::NONE && here.within(reach.anywhere) == Caps::NONE)
     }
 }
 

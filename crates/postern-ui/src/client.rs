@@ -160,12 +160,13 @@ impl Ui {
         if !self.stale && self.drawn_revision == host.revision() {
             return;
         }
+        let current = host.consent().dialog_for(self.view, host.desk()).map(|dialog| dialog.id());
+        self.dialog.take_if(|open| current != Some(open.id));
         self.carry_out_requests(host);
         host.resize_view(self.view, self.pane_area(host));
         self.copy_modes.retain(|pane, _| host.mux().pane(*pane).is_ok());
         self.panel.sync(host);
         let question = host.consent().dialog_for(self.view, host.desk());
-        self.dialog.take_if(|open| question.is_none_or(|question| question.id() != open.id));
         let typing = question.and(self.typing.until(now)).filter(|_| self.dialog.is_none());
         if let Some(question) = question.filter(|_| self.dialog.is_none() && typing.is_none()) {
             self.dialog = Some(TrustedDialog::new(question, host));

@@ -54,7 +54,8 @@ pub(crate) struct Call {
     pub params: String,
     /// What the user has been asked to grant it.
     pub asked_for: Option<Caps>,
-    /// The user's answer to its own question.
+    /// What it has asked the user to confirm, and their answer.
+    pub question: Option<String>,
     pub verdict: Option<Verdict>,
     /// The results of its jobs, in order.
     pub found: Vec<JobResult>,

@@ -141,6 +141,14 @@ impl Callers {
         self.calls.get_mut(&id)
     }
 
+    /// Whether the calls under this principal's name and origin keep more than that many bytes of parameters.
+    pub fn keeps_more_than(&self, limit: usize, principal: &Principal) -> bool {
+        let kept_by = |is_counted: &dyn Fn(&Call) -> bool| -> usize {
+            self.calls.values().filter(|call| is_counted(call)).map(|call| call.params.len()).sum()
+        };
+        kept_by(&|_| true) > limit && kept_by(&|call| call.principal.who() == principal.who()) > limit
+    }
+
     pub fn calls_where(&self, is_chosen: impl Fn(&Call) -> bool) -> Vec<CallId> {
         self.calls.iter().filter(|(_, call)| is_chosen(call)).map(|(id, _)| *id).collect()
     }

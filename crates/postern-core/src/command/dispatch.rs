@@ -26,6 +26,9 @@ const UNSUPPORTED: [&str; 8] = [
     "workspace/openWindow",
 ];
 
+/// In bytes, of the parameters of one name's calls that wait to run again.
+const KEPT_LIMIT: usize = 64 << 20;
+
 fn new_call(host: &Host, row: Option<&'static Row>, path: ReplyPath, principal: Principal, view: ViewId) -> Call {
     Call {
         row,
@@ -38,6 +41,7 @@ fn new_call(host: &Host, row: Option<&'static Row>, path: ReplyPath, principal: 
         pause: Pause::None,
         params: String::new(),
         asked_for: None,
+        question: None,
         verdict: None,
         found: Vec::new(),
         used: Caps::NONE,
@@ -78,7 +82,13 @@ pub(crate) fn receive(host: &mut Host, caller: CallerId, message: Message, inban
         Message::Call { id, method, params } => {
             let row = find_row(&method);
             let Some(call) = begin(host, caller, row, id, inband) else { return };
-            if row.is_some() {
+            if host
+                .callers
+                .principal(caller)
+                .is_some_and(|principal| host.callers.keeps_more_than(KEPT_LIMIT, principal))
+            {
+                answer(host, call, Err(Error::unavailable("64 MiB of this caller's calls are already waiting")));
+            } else if row.is_some() {
                 run(host, call, params);
             } else if UNSUPPORTED.iter().any(|start| method.starts_with(start)) {
                 answer(host, call, Err(Error::unavailable("Postern does not support this method")));
@@ -117,6 +127,11 @@ fn run(host: &mut Host, id: CallId, mut params: Value) {
             if let Some(call) = host.callers.call_mut(id)
                 && matches!(call.pause, Pause::Dialog | Pause::Moment(_) | Pause::Job)
             {
+                if let Some(fields) = params.as_object_mut() {
+                    fields.retain(|name, _| {
+                        row.has_parameter(name) || matches!(name.as_str(), "postern:raw" | "postern:folder")
+                    });
+                }
                 call.params = params.to_string();
             }
         }

@@ -13,7 +13,7 @@ pub enum Output {
         columns: &'static [&'static str],
         if_empty: &'static str,
     },
-    /// The result's `text`, and then this.
+    /// The result's `text`, and then this. With no ending it is data, so on a terminal its controls are made visible.
     Text {
         ending: &'static str,
     },

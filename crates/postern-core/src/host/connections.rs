@@ -50,7 +50,9 @@ impl Host {
         self.route();
     }
 
-    pub fn stop_all_plugins(&mut self) {
+    /// For the server's last moment: tells those who follow events, and stops every plugin.
+    pub fn take_leave(&mut self) {
+        ways::broadcast(self, serde_json::json!({"event": "server.stopped"}));
         for id in self.plugins.ids() {
             installed::stop(self, &id, None);
         }

@@ -52,8 +52,7 @@ impl Host {
                 self.pane_changed(pane);
             }
             Event::PaneClosed(pane) => self.pane_closed(pane),
-            // A grant is for a tab, so nothing that spoke from the old one goes on in the new.
-            Event::PaneMoved(pane, _) => ways::end_guests_in(self, pane),
+            Event::PaneMoved(pane, _) => ways::pane_moved(self, pane),
             Event::TabClosed(tab) => self.consent.close_tab(tab),
             Event::KeyboardMoved { from, to } => {
                 self.report_focus(from, b"\x1b[O");

@@ -96,6 +96,10 @@ impl Programs {
         opener.is_same_as(principal).then_some(*when)
     }
 
+    pub fn was_opened_by_user(&self, pane: PaneId) -> bool {
+        self.all.get(&pane).is_some_and(|program| program.opener.as_ref().is_none_or(|(opener, _)| opener.is_owner()))
+    }
+
     /// What would start the pane's program again.
     pub fn launch_of(&self, pane: PaneId) -> Option<Launch> {
         let program = self.all.get(&pane)?;

@@ -88,6 +88,14 @@ pub(super) fn refuse(host: &mut Host, pane: PaneId, reply: ReplyTo, failure: Fai
     host.agenda.write(pane, reply.fail(failure), Writer::Reply);
 }
 
+/// For those that still wait for the user, whose questions are about to be withdrawn.
+pub(super) fn refuse_hellos(host: &mut Host, pane: PaneId) {
+    for greeting in host.consent.dialogs().iter().filter_map(Dialog::greeting).filter(|greeting| greeting.pane == pane)
+    {
+        host.agenda.write(pane, greeting.reply.fail(Failure::Denied), Writer::Reply);
+    }
+}
+
 pub(crate) fn is_asking(host: &Host, pane: PaneId) -> bool {
     host.consent.dialogs().iter().filter_map(Dialog::greeting).any(|greeting| greeting.pane == pane)
 }

@@ -13,7 +13,7 @@ use crate::agenda::{Agenda, Timer};
 use crate::callers::{Call, Way};
 use crate::plugins::Taken;
 use crate::{CallerId, Effect, Host, command, describe, panels};
-use postern_plugin::rpc::Message;
+use postern_plugin::rpc::{Error, Message};
 use postern_trust::{Capability, Caps, Need, PaneId, Time};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -113,6 +113,23 @@ pub(crate) fn end_caller(host: &mut Host, id: CallerId) {
     {
         host.agenda.after(Time::from_secs(10), Timer::EndGrant(Box::new(asker.clone())));
     }
+}
+
+/// A grant is for a tab. So nothing that spoke from the pane's old tab goes on in its new one, and those who could read
+/// it only for sharing a tab wait for its text no longer.
+pub(crate) fn pane_moved(host: &mut Host, pane: PaneId) {
+    let is_cut_off = |call: &Call| {
+        let was_in_reach = call.pane == Some(pane) && call.used.within(Need::ReadScreen.reach().own_tab) != Caps::NONE;
+        let may_read =
+            || host.consent.allows(&call.principal, Need::ReadScreen, host.desk.target(pane, &call.principal));
+        call.principal.own_pane() == Some(pane) || was_in_reach && !may_read()
+    };
+    for call in host.callers.calls_where(is_cut_off) {
+        command::answer(host, call, Err(Error::unavailable("the pane has moved to another tab; ask again")));
+        command::abandon(host, call);
+    }
+    inband::refuse_hellos(host, pane);
+    end_guests_in(host, pane);
 }
 
 /// For a pane whose program ends, or that moves to another tab.

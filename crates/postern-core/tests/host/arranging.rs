@@ -66,3 +66,30 @@ fn a_command_from_outside_takes_no_client_to_another_workspace_unless_told_to() 
     sim.as_owner("workspace/switch", json!({"name": "far"})).unwrap();
     assert_eq!(json!(sim.focused()), opened["paneId"]);
 }
+
+#[test]
+fn no_program_brings_the_users_keys_into_a_synchronized_tab() {
+    let mut sim = Sim::default();
+    sim.set_program(SHELL, "ssh host");
+    let token = sim.token(SHELL, "probe", &["arrange", "run"]);
+    let chosen = sim.open("pane split");
+    sim.inband(SHELL, &token, "pane/split", json!({}));
+    sim.run("tab synchronize");
+    let typed_in = |sim: &Sim| sim.host.mux().tab_of(sim.focused()).unwrap().panes_typed_in();
+    assert_eq!(typed_in(&sim), [chosen, SHELL]);
+    let private = sim.open("tab new");
+    assert!(sim.inband(SHELL, &token, "pane/join", json!({"paneId": private, "to": chosen}))["error"].is_null());
+    assert_eq!(typed_in(&sim), [private]);
+}
+
+#[test]
+fn a_program_does_not_choose_where_the_user_comes_back_to() {
+    let mut sim = Sim::default();
+    let token = sim.token(SHELL, "probe", &["arrange"]);
+    let left_at = sim.open("pane split");
+    sim.run("workspace new away");
+    for method in ["pane/focus", "pane/zoom", "client/closePanel"] {
+        assert_eq!(sim.inband(SHELL, &token, method, json!({}))["error"]["code"], -32002, "{method}");
+    }
+    assert_eq!(sim.open("workspace switch main"), left_at);
+}

@@ -2,6 +2,7 @@
 
 use crate::SHELL;
 use postern_core::{CallerId, Question, Verdict};
+use postern_testkit::inband::{bodies, payload};
 use postern_testkit::sim::{Sim, process};
 use postern_trust::{Answer, Capability, Caps, PaneId};
 use serde_json::{Value, json};
@@ -123,4 +124,54 @@ fn a_permission_with_a_scope_reaches_no_further() {
         assert_eq!(sim.socket(caller, "net/fetch", json!({"url": url}))["error"].is_null(), is_allowed, "{url}");
     }
     assert!(json!(sim.saved).to_string().contains("net.request@example.test:443"));
+}
+
+#[test]
+fn a_confirmation_is_only_for_the_panes_that_it_named() {
+    let mut sim = Sim::default();
+    let (scratch, victim) = (sim.open("workspace new scratch"), sim.open("workspace new work"));
+    let token = sim.token(SHELL, "probe", &["arrange"]);
+    for (method, params) in [
+        ("tab/synchronize", json!({"paneId": scratch})),
+        ("tab/close", json!({"paneId": scratch})),
+        ("workspace/close", json!({"name": "scratch"})),
+    ] {
+        sim.inband(SHELL, &token, method, params);
+        sim.inband(SHELL, &token, "pane/join", json!({"paneId": victim, "to": scratch}));
+        sim.answer(Verdict::Confirm);
+        assert!(
+            payload(&bodies(&sim.typed(SHELL)))["error"]["message"].as_str().unwrap().contains("changed"),
+            "{method}"
+        );
+        assert!(!sim.host.mux().tab_of(victim).unwrap().is_synchronized());
+        sim.run(&format!("pane break {}", victim.0));
+        sim.run(&format!("tab move --pane {} --workspace work", victim.0));
+    }
+}
+
+#[test]
+fn a_pane_that_another_restarts_is_no_longer_its_openers() {
+    let mut sim = Sim::default();
+    let token = sim.token(SHELL, "probe", &["run"]);
+    sim.inband(SHELL, &token, "pane/open", json!({"background": true}));
+    sim.inband(SHELL, &token, "pane/respawn", json!({"paneId": 2}));
+    assert!(sim.inband(SHELL, &token, "pane/read", json!({"paneId": 2}))["error"].is_null());
+    sim.run("pane respawn 2 -- ssh prod");
+    assert_eq!(sim.inband(SHELL, &token, "pane/read", json!({"paneId": 2}))["error"]["code"], -32001);
+}
+
+#[test]
+fn a_wait_ends_with_an_error_when_either_pane_leaves_the_tab() {
+    for leaving in [1, 2] {
+        let mut sim = Sim::default();
+        let sibling = sim.open("pane split");
+        let token = sim.token(SHELL, "probe", &["screen.read"]);
+        sim.inband(SHELL, &token, "pane/wait", json!({"paneId": sibling, "text": "secret"}));
+        sim.run(&format!("pane break {leaving}"));
+        sim.output(sibling, "secret");
+        assert_eq!(
+            payload(&bodies(&sim.typed(SHELL)))["error"]["message"],
+            "the pane has moved to another tab; ask again"
+        );
+    }
 }

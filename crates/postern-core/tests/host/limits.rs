@@ -109,7 +109,7 @@ fn stopping_is_shutdown_then_sigterm_then_sigkill() {
     let plugin = sim.plugin("probe", json!({}));
     sim.call(plugin, "ui/setBadge", json!({"text": "123456789"}));
     assert_eq!(sim.host.plugins().badges().collect::<Vec<_>>(), [("probe".to_owned(), "12345678")]);
-    sim.host.stop_all_plugins();
+    sim.host.take_leave();
     assert_eq!((sim.events(plugin, "shutdown").len(), sim.host.plugins().badges().count()), (1, 0));
     assert_eq!(sim.call(plugin, "host/info", json!({})), Value::Null, "late output is ignored");
     for (wait, signals) in [
@@ -220,4 +220,17 @@ fn three_refusals_hold_back_the_questions_that_a_plugin_has_queued() {
     let queued = (0..20).filter(|_| sim.call(plugin, "host/copy", json!({"text": "x"}))["error"].is_null()).count();
     (0..3).for_each(|_| sim.answer(postern_core::Verdict::Refuse));
     assert!(queued == 16 && sim.host.consent().dialog_for(sim.view(), sim.host.desk()).is_none());
+}
+
+#[test]
+fn calls_that_wait_keep_only_so_much() {
+    let mut sim = Sim::default();
+    let plugin = sim.plugin("probe", json!({}));
+    sim.hold();
+    let large = "x".repeat(1_000_000);
+    let waiting = |sim: &mut Sim, method, params: &serde_json::Value| {
+        (0..80).filter(|_| sim.call(plugin, method, params.clone()).is_null()).count()
+    };
+    assert_eq!(waiting(&mut sim, "storage/get", &json!({"key": "k", "padding": large})), 80);
+    assert_eq!(waiting(&mut sim, "storage/set", &json!({"key": "k", "value": large})), 68);
 }

@@ -9,7 +9,7 @@ use clap::{Arg, ArgAction, ArgMatches};
 use postern_core::{Input, Output, Row, cell, table_text};
 use postern_plugin::rpc::Message;
 use serde_json::Value;
-use std::io::{Read, Write};
+use std::io::{IsTerminal, Read, Write};
 use std::path::Path;
 use std::time::Duration;
 
@@ -54,6 +54,16 @@ pub fn run(row: &Row, matches: &ArgMatches, paths: &Paths) -> Result<()> {
         Output::Table { .. } if matches.get_flag("json") => print_json(&result),
         Output::Table { columns, if_empty } => {
             say!("{}", table_text(result.as_array().map_or(&[], |all| all), columns, if_empty))
+        }
+        Output::Text { ending: "" } if std::io::stdout().is_terminal() => {
+            let text = std::io::read_to_string(connection.reader.take(result.as_u64().unwrap_or_default()))?;
+            say!(
+                "{}",
+                text.lines()
+                    .map(|line| postern_trust::visible(&line.replace('\t', "    ")))
+                    .collect::<Vec<_>>()
+                    .join("\n")
+            );
         }
         Output::Text { ending } => pass_on_text(&mut connection, result.as_u64().unwrap_or_default(), ending)?,
         Output::Wait => report_wait(&params, &result, matches.get_flag("exit-code"))?,
@@ -104,8 +114,13 @@ fn report_wait(params: &Value, result: &Value, passes_on_exit_code: bool) -> Res
     }
     let reached = cell(&result["status"]);
     match params["status"].as_array() {
+        Some(wanted) if wanted.contains(&result["status"]) && result["timedOut"] == true => {
+            bail!("text is still being typed in the pane, and the wait is over")
+        }
         Some(wanted) if wanted.contains(&result["status"]) => say!("{reached}"),
         Some(_) => bail!("the pane's status is {reached}, and the wait is over"),
+        None if params["text"].is_null() && result["timedOut"] == false && reached != "exited" => say!("{reached}"),
+        None if params["text"].is_null() => bail!("the pane's status is {reached}, and the wait is over"),
         None if result["timedOut"] == true => bail!("the pane has not shown that text, and the wait is over"),
         None => bail!("the pane's program has ended, and has not shown that text"),
     }
@@ -120,6 +135,9 @@ fn print_events(connection: &mut Connection) -> Result<()> {
     while let Some(Message::Call { params, .. }) = connection.receive() {
         print_json(&params);
         ensure!(params["event"] != "watch.ended", "the permission was taken away");
+        if params["event"] == "server.stopped" {
+            return Ok(());
+        }
     }
-    Ok(())
+    bail!("the server closed the connection: the events were not read in time, this pane has moved, or the server died")
 }

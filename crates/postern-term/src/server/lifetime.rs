@@ -172,7 +172,7 @@ impl Server {
     fn stop(&mut self) {
         self.listening.end(&self.paths);
         self.detach_all("stopped");
-        self.host.stop_all_plugins();
+        self.host.take_leave();
         self.carry_out_effects();
         self.panes.hang_up();
         self.end_plugins();

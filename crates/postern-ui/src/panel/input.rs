@@ -13,7 +13,10 @@ impl Ui {
     pub(crate) fn offer_to_panel(&mut self, host: &mut Host, input: &Input) -> Offer {
         let is_over = |mouse: &Mouse| Panel::area(self.body()).contains((mouse.x, mouse.y).into());
         match input {
-            Input::Key(key) if self.panel.focused => self.panel_key(host, key),
+            Input::Key(key) if self.panel.focused => {
+                host.note_user_busy();
+                self.panel_key(host, key);
+            }
             Input::Paste(text) if self.panel.focused => {
                 self.panel.paste(text, host.now());
                 self.stale = true;

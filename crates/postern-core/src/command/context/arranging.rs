@@ -1,5 +1,6 @@
 //! Layout, names and focus.
 
+use super::proofs::listed;
 use super::{Context, PaneFor, TabFor, Wanted};
 use crate::command::{DONE, Outcome, Stop};
 use crate::keyboard::{self, Hindrance, Mover};
@@ -42,16 +43,25 @@ impl Context<'_> {
             FocusReach::Workspace => keyboard::focus(self.host, pane, &mover),
             FocusReach::View(view) => keyboard::show(self.host, view, pane, &mover),
         };
-        let is_on_show = self.host.mux().viewers(self.host.mux().tab_of(pane)?.id()).next().is_some();
         match moved {
             Ok(()) => DONE,
-            Err(Hindrance::UserIsElsewhere) if reach == FocusReach::Workspace && !is_on_show => {
+            Err(Hindrance::UserIsElsewhere) if reach == FocusReach::Workspace && self.has_workspace_to_itself(pane) => {
                 self.host.desk.mux.select(pane)?;
                 self.host.desk.mux.mark_news(pane)?;
                 Ok(json!({"note": "it is its workspace's current pane, and is marked; the user is busy elsewhere"}))
             }
             Err(hindrance) => Err(self.hindered(hindrance)),
         }
+    }
+
+    /// Whether nobody is in that pane's workspace and the caller opened all of it, so that whichever pane the user
+    /// comes to there is the caller's anyway.
+    fn has_workspace_to_itself(&self, pane: PaneId) -> bool {
+        let mux = self.host.mux();
+        mux.workspace_of(pane).is_ok_and(|workspace| {
+            let is_shown = workspace.tabs().iter().any(|tab| mux.viewers(*tab).next().is_some());
+            !is_shown && mux.panes_in(workspace).into_iter().all(|pane| self.is_callers_own(pane))
+        })
     }
 
     /// For whatever would send the next keys of that view to somewhere else.
@@ -61,7 +71,9 @@ impl Context<'_> {
 
     fn hindered(&mut self, hindrance: Hindrance) -> Stop {
         match hindrance {
-            Hindrance::UserIsTyping if self.time_since_call() < TYPING_PATIENCE => self.try_again_after(TYPING_RETRY),
+            Hindrance::UserIsTyping if self.time_since_call() < TYPING_PATIENCE && self.at_most(16).is_ok() => {
+                self.try_again_after(TYPING_RETRY)
+            }
             Hindrance::UserIsTyping => Error::unavailable("the user is typing, so the focus has not moved").into(),
             Hindrance::UserIsElsewhere => {
                 Error::unavailable("the user is busy elsewhere, so the focus has not moved").into()
@@ -86,8 +98,10 @@ impl Context<'_> {
         let tab = self.host.mux().tab_of(pane.id())?;
         let id = tab.id();
         if is_zoomed && tab.focus() != pane.id() {
-            if let Some(view) = self.host.mux().viewers(id).last() {
-                self.check_keyboard(view.id())?;
+            let viewer = self.host.mux().viewers(id).last().map(|view| view.id());
+            // A hidden tab's focus is where the user's keys go when they come back.
+            if viewer.is_some() || !self.principal().is_owner() && !self.has_workspace_to_itself(pane.id()) {
+                self.check_keyboard(viewer.unwrap_or(self.host.mux().active_view().id()))?;
             }
             self.host.desk.mux.focus_within_tab(pane.id())?;
         }
@@ -102,26 +116,33 @@ impl Context<'_> {
         Ok(self.host.desk.mux.rotate(tab.id())?)
     }
 
-    /// It would send the user's keys to panes that they did not choose, so only they turn it on.
+    /// It would send the user's keys to panes that they did not choose, so only they turn it on. Even then, a pane that
+    /// a program has opened takes part only once they have been to it.
     pub(crate) fn set_synchronized(&mut self, tab: &Tab<'_>, is_synchronized: bool) -> Result<(), Stop> {
+        let desk = &self.host.desk;
+        let mut panes = desk.mux.tab(tab.id())?.panes();
+        panes.retain(|id| {
+            *id == tab.focus().id()
+                || desk.programs.was_opened_by_user(*id)
+                || desk.mux.pane(*id).is_ok_and(|pane| pane.was_chosen())
+        });
         if is_synchronized {
-            self.confirm(Wanted(
-                "send what you type to every pane of a tab",
-                format!("the tab of pane {}", tab.focus().id().0),
-            ))?;
+            self.confirm(Wanted("send what you type to every pane of a tab", listed(&panes)))?;
         }
-        Ok(self.host.desk.mux.set_synchronized(tab.id(), is_synchronized)?)
+        Ok(self.host.desk.mux.set_synchronized(tab.id(), is_synchronized.then_some(&panes))?)
     }
 
     /// A caller could bring any pane within reach of what it may do in its own tab, so the user confirms that.
     fn confirm_sharing(&mut self, first: PaneId, second: PaneId) -> Result<(), Stop> {
-        let mux = self.host.mux();
-        let is_one_tab = mux.tab_of(first)?.id() == mux.tab_of(second)?.id();
-        if !is_one_tab && self.host.consent.broker().gains_by_sharing_a_tab(self.principal()) {
-            self.confirm(Wanted(
-                "move a pane to another tab, where it may read it or type in it",
-                format!("pane {}, to pane {}", first.0, second.0),
-            ))?;
+        let (from, to) = (self.host.mux().tab_of(first)?, self.host.mux().tab_of(second)?);
+        if from.id() != to.id() && self.host.consent.broker().gains_by_sharing_a_tab(self.principal()) {
+            let detail = format!(
+                "pane {}, from the tab of {} to that of {}",
+                first.0,
+                listed(&from.panes()),
+                listed(&to.panes())
+            );
+            self.confirm(Wanted("move a pane to another tab, where it may read it or type in it", detail))?;
         }
         Ok(())
     }
@@ -139,7 +160,11 @@ impl Context<'_> {
         share: Share,
     ) -> Result<(), Stop> {
         self.confirm_sharing(pane.id(), other.id())?;
-        Ok(self.host.desk.mux.join(pane.id(), Split { of: other.id(), side, share })?)
+        self.host.desk.mux.join(pane.id(), Split { of: other.id(), side, share })?;
+        if self.is_by_hand() && self.call().active_pane == Some(pane.id()) {
+            self.host.desk.mux.choose(self.view(), pane.id())?;
+        }
+        Ok(())
     }
 
     pub(crate) fn break_out(&mut self, pane: &Pane<'_>) -> Result<(), Stop> {

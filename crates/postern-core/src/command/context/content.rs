@@ -1,7 +1,7 @@
 //! Reading, typing, waiting and listing.
 
 use super::{Context, PaneFor};
-use crate::callers::Pause;
+use crate::callers::{Call, Pause};
 use crate::command::{self, Outcome, Stop};
 use crate::typing::{AfterTyping, Keying, Order, Purpose};
 use crate::waits::Condition;
@@ -16,6 +16,8 @@ use serde_json::{Value, json};
 
 /// Escaped as JSON, text at most doubles, and a plugin may refuse a line over the limit.
 const TEXT_LIMIT: usize = MESSAGE_LIMIT / 2 - 1024;
+/// For one name and one pane. Each such wait looks at all that the pane prints.
+const TEXT_WAIT_LIMIT: usize = 64;
 
 impl Context<'_> {
     pub(crate) fn read_screen(&mut self, pane: &PaneFor<'_, to::Read>, styles: Styles) -> Result<String, Stop> {
@@ -99,6 +101,12 @@ impl Context<'_> {
         self.check_room_to_stay()?;
         self.host.look_at_processes(id);
         if read.is_some() {
+            let who = self.principal().who();
+            let is_theirs =
+                |call: &Call| call.pause == Pause::Change && call.pane == Some(id) && call.principal.who() == who;
+            if self.host.callers.calls_where(is_theirs).len() >= TEXT_WAIT_LIMIT {
+                return Err(super::too_many(TEXT_WAIT_LIMIT).into());
+            }
             self.show_use("read", id);
         }
         let pane = self.host.desk.pane(id).ok_or(NoSuchPane)?;

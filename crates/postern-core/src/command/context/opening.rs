@@ -105,7 +105,7 @@ impl<'turn> Context<'turn> {
             self.host.desk.mux.open(placement, launch.folder.clone(), tab_name.as_deref().unwrap_or_default())?;
         // The user's own pane has the focus at once, for keys typed ahead.
         if self.is_by_hand() && !background {
-            self.host.desk.mux.show(self.view(), pane)?;
+            self.host.desk.mux.choose(self.view(), pane)?;
         }
         launch::start(
             self.host,
@@ -128,10 +128,11 @@ impl<'turn> Context<'turn> {
         Ok(())
     }
 
-    /// The user confirms the end of any program that the caller did not start.
+    /// The user confirms the end of any program that the caller did not start. The panes are added to what is `wanted`.
     pub(crate) fn close<P>(&mut self, panes: &[PaneFor<'_, P>], wanted: Wanted) -> Result<(), Stop> {
         if !panes.iter().all(|pane| self.is_callers_own(pane.id())) {
-            self.confirm(wanted)?;
+            let ids: Vec<PaneId> = panes.iter().map(PaneFor::id).collect();
+            self.confirm(Wanted(wanted.0, format!("{}{}", wanted.1, super::proofs::listed(&ids))))?;
         }
         for pane in panes {
             self.check_not_typing_in(pane.id())?;
@@ -155,13 +156,17 @@ impl<'turn> Context<'turn> {
             Some(named) => self.folder_named(&named)?,
             None => old.folder,
         };
-        let command = if command.is_empty() { old.command } else { command };
-        let mut launch = self.launch_of(command, folder, old.keep);
-        // Starting it again makes it no more the caller's than it was.
-        launch.opened_by = old.opened_by;
-        if !self.is_callers_own(id) {
+        let is_own = self.is_callers_own(id);
+        let is_same_again = command.is_empty();
+        let mut launch = self.launch_of(if is_same_again { old.command } else { command }, folder, old.keep);
+        // The pane stays its opener's only if that starts it again, and it becomes nobody else's.
+        launch.opened_by = old.opened_by.filter(|opener| opener.is_same_as(self.principal()));
+        if !is_own {
+            // The dialog does not show an environment, so the user's command does not get the caller's.
+            launch.environment_of = launch.environment_of.filter(|_| !is_same_again);
             let program = if launch.command.is_empty() { "your shell".into() } else { format!("{:?}", launch.command) };
-            self.confirm(Wanted("end a pane's program and start another", format!("pane {}: {program}", id.0)))?;
+            let detail = format!("pane {}: {program}, in {}", id.0, launch.folder.display());
+            self.confirm(Wanted("end a pane's program and start another", detail))?;
         }
         self.check_not_typing_in(id)?;
         let stop = self.pause(Pause::Work);

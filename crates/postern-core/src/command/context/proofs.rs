@@ -28,6 +28,11 @@ pub(crate) struct TabFor<'turn, P> {
 /// What the user is asked to confirm: a verb that follows "wants to", and on what.
 pub(crate) struct Wanted(pub &'static str, pub String);
 
+pub(super) fn listed(panes: &[PaneId]) -> String {
+    let ids: Vec<String> = panes.iter().map(|pane| pane.0.to_string()).collect();
+    format!("{} {}", if ids.len() == 1 { "pane" } else { "panes" }, ids.join(", "))
+}
+
 impl<'turn, P> PaneFor<'turn, P> {
     pub fn id(&self) -> PaneId {
         self.id
@@ -174,6 +179,13 @@ impl<'turn> Context<'turn> {
         let mut asker = self.host.plugins.label(self.principal());
         if let Some(program) = self.principal().asker().and_then(|asker| asker.program.as_ref()) {
             asker = format!("{asker}, run by {program},");
+        }
+        // Anything may change while the dialog is open, and the answer is only for what it said.
+        let asked = format!("{wants}: {detail}");
+        if *self.call_mut().question.get_or_insert(asked.clone()) != asked && !self.principal().is_owner() {
+            return Err(
+                Error::unavailable("the panes changed while the user was being asked, so nothing was done").into()
+            );
         }
         self.ask(wants, Question::Confirm { asker, wants: wants.into(), detail, button: "Confirm" }).map(drop)
     }

@@ -1,7 +1,7 @@
 //! What a plugin shows or hands to the desktop, and what a client is asked to do.
 
-use super::Context;
 use super::arranging::FocusReach;
+use super::{Context, Wanted};
 use crate::command::{Outcome, Stop};
 use crate::consent::{Deed, Stake};
 use crate::ways::token;
@@ -130,12 +130,20 @@ impl Context<'_> {
 
     /// A page takes the keyboard, so it opens on the terms on which the focus moves.
     pub(crate) fn show_page(&mut self, _: &MayArrange<'_>, view: ViewId, page: Page) -> Result<(), Stop> {
+        match page {
+            Page::Panel => self.confirm(Wanted("give the keyboard to a plugin's panel", String::new()))?,
+            Page::Plugins => self.confirm(Wanted("open the Plugins page, where keys change grants", String::new()))?,
+            _ => {}
+        }
         self.check_keyboard(view)?;
         Ok(self.request(view, ScreenRequest::Show(page))?)
     }
 
-    pub(crate) fn close_panel(&mut self, _: &MayArrange<'_>, view: ViewId) {
+    /// The rest of what the user is typing in the panel would go to a pane.
+    pub(crate) fn close_panel(&mut self, _: &MayArrange<'_>, view: ViewId) -> Result<(), Stop> {
+        self.check_keyboard(self.host.mux().active_view().id())?;
         panels::close(self.host, view);
+        Ok(())
     }
 
     pub(crate) fn redraw(&mut self, _: &MayArrange<'_>, view: ViewId) -> Result<(), Stop> {
@@ -145,7 +153,7 @@ impl Context<'_> {
     /// The rest of the user's line would go to the shell that started the client.
     pub(crate) fn detach(&mut self, _: &MayArrange<'_>, views: &[ViewId]) -> Result<(), Stop> {
         let active = self.host.mux().active_view().id();
-        if views.contains(&active) {
+        if views.contains(&active) || !self.principal().is_owner() {
             self.check_keyboard(active)?;
         }
         for view in views {

@@ -19,7 +19,7 @@ impl Command for ClosePanel {
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let proof = context.allow::<to::Arrange>()?;
-        context.close_panel(&proof, context.client_named(self.client_id)?);
+        context.close_panel(&proof, context.client_named(self.client_id)?)?;
         DONE
     }
 }

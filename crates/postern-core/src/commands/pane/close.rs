@@ -34,7 +34,7 @@ fn close<P: Purpose>(context: &mut Context<'_>, pane: PaneRef, may_ask: bool) ->
             Error::forbidden("only a pane that this caller opened may be closed without asking the user").into()
         );
     }
-    let wanted = Wanted("close a pane and end its program", format!("pane {}", pane.id().0));
+    let wanted = Wanted("close a pane and end its program", String::new());
     context.close(&[pane], wanted)?;
     DONE
 }

@@ -11,20 +11,19 @@ const TEXT_BYTES: usize = 64 << 10;
 
 /// Wait until a pane has a status or shows a text, or its program ends
 ///
-/// A text counts if it is on the screen now or is printed later. Waiting for one takes leave to read the pane.
+/// With neither, it waits for an agent to stop working. A text counts if it is on the screen now or is printed later. Waiting for one takes leave to read the pane.
 #[derive(clap::Args, Serialize, Deserialize, Default)]
 #[serde(rename_all = "camelCase", default)]
-#[command(group = clap::ArgGroup::new("what").required(true).multiple(true))]
 pub struct Wait {
     /// The pane
     #[arg(value_name = "ID", required = true)]
     pane_id: Option<PaneRef>,
     /// One status, or several with commas between them
-    #[arg(long, group = "what", value_delimiter = ',', value_parser = Status::ALL.map(Status::name))]
+    #[arg(long, value_delimiter = ',', value_parser = Status::ALL.map(Status::name))]
     #[serde(deserialize_with = "one_or_many")]
     status: Vec<String>,
     /// A text, exactly as it is shown
-    #[arg(long, group = "what", allow_hyphen_values = true)]
+    #[arg(long, allow_hyphen_values = true)]
     text: Option<String>,
     /// Give up after this long
     #[arg(long = "timeout", value_name = "SECONDS", value_parser = milliseconds)]
@@ -42,7 +41,7 @@ impl Command for Wait {
     const TOOL: Tool = Tool::Named {
         name: "wait_for_pane",
         description: "Wait until a pane has one of the statuses, by default until its agent stops working, or shows the text. After timeoutMs (50,000 milliseconds) it returns timedOut; call it again to go on.",
-        defaults: r#"{"timeoutMs": 50000, "status": ["finished", "permission", "question", "interrupted"]}"#,
+        defaults: r#"{"timeoutMs": 50000}"#,
         required: &["paneId"],
     };
 
@@ -54,14 +53,17 @@ impl Command for Wait {
         }
     }
 
-    fn run(self, context: &mut Context<'_>) -> Outcome {
-        let is_for_status = !self.status.is_empty() || self.text.is_none();
+    fn run(mut self, context: &mut Context<'_>) -> Outcome {
+        if self.status.is_empty() && self.text.is_none() {
+            self.status = ["finished", "permission", "question", "interrupted"].map(String::from).into();
+        }
+        let is_for_status = !self.status.is_empty();
         let followed = if is_for_status { Some(context.pane::<to::Follow>(self.pane_id)?) } else { None };
         let read = if self.text.is_some() { Some(context.pane::<to::Read>(self.pane_id)?) } else { None };
         let statuses: Vec<Status> =
             Status::ALL.into_iter().filter(|status| self.status.iter().any(|name| name == status.name())).collect();
         let is_known = |name: &String| statuses.iter().any(|status| status.name() == name);
-        if is_for_status && (statuses.is_empty() || !self.status.iter().all(is_known)) {
+        if !self.status.iter().all(is_known) {
             return Err(Error::invalid(format!(
                 "status: expected one or more of {}",
                 Status::ALL.map(Status::name).join(", ")

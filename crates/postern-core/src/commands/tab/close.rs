@@ -25,10 +25,7 @@ impl Command for Close {
         let ids = context.outline().tab_of(named.id())?.panes();
         let panes =
             ids.into_iter().map(|id| context.found_pane::<to::Arrange>(Ok(id))).collect::<Result<Vec<_>, _>>()?;
-        context.close(
-            &panes,
-            Wanted("close a tab and end the programs in it", format!("the tab of pane {}", named.id().0)),
-        )?;
+        context.close(&panes, Wanted("close a tab and end the programs in it", String::new()))?;
         DONE
     }
 }

@@ -21,7 +21,7 @@ impl Command for Close {
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let panes = context.workspace(self.name.as_deref())?;
-        let name = context.workspace_named(self.name.as_deref())?.name().into();
+        let name = format!("{}, with ", context.workspace_named(self.name.as_deref())?.name());
         context.close(&panes, Wanted("close a workspace and end the programs in it", name))?;
         DONE
     }
