@@ -336,3 +336,10 @@ fn a_table_cuts_no_column_while_there_is_room_and_end_goes_to_the_last_control()
     let events = user.events(plugin);
     assert_eq!([&events[0]["item"], &events[1]["item"]], ["59", "20"]);
 }
+
+#[test]
+fn the_palette_takes_a_whole_name_for_that_action_and_stop_for_none() {
+    assert!(User::new(80, 24).types("\x02:close pane\r").contains("Close pane 1? (y/n)"));
+    assert!(User::new(80, 24).types("\x02:stop\r").contains("▸To end every program"));
+    assert!(User::new(80, 24).types("\x02:postern tab new -n made\r").contains("1:made"));
+}

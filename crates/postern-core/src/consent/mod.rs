@@ -64,12 +64,12 @@ impl Consent {
         &self.dialogs
     }
 
-    /// The question to put to whoever is at this view. A pane's shows in its own tab, and in one that its program has
-    /// opened and taken the user to.
+    /// The question to put to whoever is at this view. A pane's shows in its own tab, and in a pane that was
+    /// opened from it, to which a script may have taken the user.
     pub fn dialog_for(&self, view: ViewId, desk: &Desk) -> Option<&Dialog> {
         let tab = desk.mux.tab_shown_in(view).ok();
         let shows_here = |dialog: &Dialog| {
-            let is_in_its_pane = |tab: &Tab| desk.programs.opened_by(tab.focus(), &dialog.principal).is_some();
+            let is_in_its_pane = |tab: &Tab| desk.programs.opened_from(tab.focus()) == dialog.pane();
             dialog.pane().is_none_or(|pane| tab.is_some_and(|tab| tab.panes().contains(&pane) || is_in_its_pane(tab)))
         };
         self.dialogs.iter().find(|dialog| !dialog.is_held && shows_here(dialog))

@@ -96,6 +96,11 @@ impl Programs {
         opener.is_same_as(principal).then_some(*when)
     }
 
+    /// The pane of the program that opened this one.
+    pub fn opened_from(&self, pane: PaneId) -> Option<PaneId> {
+        self.all.get(&pane)?.opener.as_ref()?.0.own_pane()
+    }
+
     pub fn was_opened_by_user(&self, pane: PaneId) -> bool {
         self.all.get(&pane).is_some_and(|program| program.opener.as_ref().is_none_or(|(opener, _)| opener.is_owner()))
     }

@@ -130,6 +130,7 @@ fn a_permission_with_a_scope_reaches_no_further() {
 fn a_confirmation_is_only_for_the_panes_that_it_named() {
     let mut sim = Sim::default();
     let (scratch, victim) = (sim.open("workspace new scratch"), sim.open("workspace new work"));
+    sim.focus(SHELL);
     let token = sim.token(SHELL, "probe", &["arrange"]);
     for (method, params) in [
         ("tab/synchronize", json!({"paneId": scratch})),

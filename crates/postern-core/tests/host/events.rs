@@ -64,3 +64,15 @@ fn a_wait_finds_text_that_scrolls_past_and_not_text_that_had_gone() {
     sim.pass(50);
     assert_eq!(sim.response(owner)["result"], json!({"paneId": 1, "found": false, "timedOut": true}));
 }
+
+#[test]
+fn a_commands_notices_wait_their_turn() {
+    let mut sim = Sim::default();
+    let caller = sim.guest(SHELL, postern_testkit::sim::process(9, "sh tool.sh"));
+    sim.socket(caller, "ui/notify", json!({"message": "a"}));
+    sim.decide(postern_trust::Answer::Once);
+    sim.response(caller);
+    assert!(sim.socket(caller, "ui/notify", json!({"message": "b"})).is_null());
+    sim.pass(700);
+    assert_eq!(sim.host.screens().notices(sim.view()).collect::<Vec<_>>(), ["cli (pane 1): a", "cli (pane 1): b"]);
+}

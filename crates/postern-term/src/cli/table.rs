@@ -39,9 +39,7 @@ pub fn run(row: &Row, matches: &ArgMatches, paths: &Paths) -> Result<()> {
         (_, Some(connection)) => connection,
         ("tab/new" | "workspace/new", None) => Connection::open_or_start(paths, &Role::Command, None)?,
         // With no server here, this may be the far side of ssh, where the terminal leads to one.
-        ("ui/notify", None) => {
-            return crate::inband::call(paths, "postern-notify", row.name(), Some(&params.to_string()), Vec::new());
-        }
+        ("ui/notify", None) => return crate::inband::notify(paths, &params),
         (_, None) => Connection::to_running(paths)?,
     };
     let result = call(&mut connection, row, params.clone())?;
@@ -91,7 +89,10 @@ pub fn call(connection: &mut Connection, row: &Row, mut params: Value) -> Result
     connection.call_within(patience, row.name(), params).map_err(|error| {
         match error.to_string().strip_prefix("no such pane") {
             Some(rest) if !panes.is_empty() => anyhow!("no such pane as {}{rest}", panes.join(" or ")),
-            _ => super::naming_program(error, &program),
+            _ => match error.to_string().strip_prefix("params: ") {
+                Some(expected) => anyhow!("{expected}; see `postern {} --help`", row.words().unwrap_or_default()),
+                None => super::naming_program(error, &program),
+            },
         }
     })
 }

@@ -15,8 +15,10 @@ use crate::wire::Role;
 use anyhow::{Context, Result, bail, ensure};
 use postern_core::{NOT_IN_A_PANE, Row, find_row, rows};
 use postern_plugin::rpc::{self, Message};
-use postern_trust::{Permissions, is_valid_name};
+use postern_trust::{Permissions, is_valid_name, visible};
 use serde_json::{Value, json};
+use std::fs::File;
+use std::io::Write;
 
 fn check(name: &str, capabilities: &[String]) -> Result<()> {
     ensure!(is_valid_name(name), "a name is 1 to 64 of a-z, 0-9, - and _");
@@ -97,6 +99,22 @@ pub fn call(
     };
     if !result.is_null() {
         crate::cli::print_json(&result);
+    }
+    Ok(())
+}
+
+/// For a host with no server. With no terminal for an answer to come by, the notice goes through ssh as any program's
+/// OSC 9 would, and nothing tells whether it was shown.
+pub fn notify(paths: &Paths, params: &Value) -> Result<()> {
+    if postern_os::tty::open_controlling().is_ok() {
+        return call(paths, "postern-notify", "ui/notify", Some(&params.to_string()), Vec::new());
+    }
+    ensure!(std::env::var_os("SSH_CONNECTION").is_some(), "no server is running; start one with `postern`");
+    // OSC 9 has other meanings for a text that starts with a number and a semicolon.
+    let notice = format!("\x1b]9; {}\x07", visible(params["message"].as_str().unwrap_or_default()));
+    match std::env::var_os("SSH_TTY") {
+        Some(terminal) => File::options().append(true).open(terminal)?.write_all(notice.as_bytes())?,
+        None => std::io::stderr().write_all(notice.as_bytes())?,
     }
     Ok(())
 }

@@ -129,12 +129,11 @@ fn a_notice_comes_from_a_program_with_no_terminal_and_from_another_host() {
     world.write("tool.py", "import subprocess as s\ns.run(['postern', 'notify', 'built'], stdin=s.DEVNULL, capture_output=True, start_new_session=True)");
     screen.send("python3 tool.py\r").sees("tool.py").choose("Allow once").sees("cli (pane 1): built");
     let _sshd = Sshd::start(&world, "far");
-    world.tab(&format!(
-        "ssh -tF ssh.config far POSTERN_HOME={} {} notify afar; cat",
-        world.at("none"),
-        env!("CARGO_BIN_EXE_postern")
-    ));
+    let notify = format!("POSTERN_HOME={} {} notify", world.at("none"), env!("CARGO_BIN_EXE_postern"));
+    world.tab(&format!("ssh -tF ssh.config far {notify} afar; cat"));
     screen.sees("REMOTE").choose("Allow once").sees("): afar");
+    world.tab(&format!("ssh -F ssh.config far {notify} blind; cat"));
+    screen.sees(" blind");
 }
 
 #[test]

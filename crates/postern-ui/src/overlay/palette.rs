@@ -76,8 +76,12 @@ fn help(text: Option<&clap::builder::StyledStr>) -> String {
 }
 
 fn suggest(line: &str, names: &Names) -> Suggestions {
-    let line = line.trim_start();
+    let line = line.trim_start().trim_start_matches("postern ");
     let spaced: Vec<&str> = line.split_whitespace().collect();
+    if matches!(spaced[..], ["stop" | "kill-server"]) {
+        let remark = Entry::remark("To end every program, run `postern stop` in a shell".into());
+        return Suggestions { before: vec![remark], after: Vec::new() };
+    }
     let Some((row, length)) = Invocation::row_of(&spaced) else {
         let begun = rows().iter().filter_map(|row| Some((row, row.words()?)));
         let begun = begun.filter(|(_, words)| line.len() > 1 && words.starts_with(line));

@@ -166,7 +166,14 @@ impl Picker {
             let text = format!("{} {}", postern_trust::cut(&entry.text, 300), entry.note);
             let names = entry.other_names.iter().copied().filter(|name| !name.is_empty()).chain([&*text]);
             let best = names.filter_map(|name| pattern.score(Utf32Str::new(name, &mut scratch), &mut matcher)).max()?;
-            Some((query.is_empty() || !entry.other_names.contains(&&*query), std::cmp::Reverse(best), index))
+            // A whole name comes first, and then the shortest action that begins so.
+            let is_action = !query.is_empty() && !entry.other_names.is_empty();
+            let nearness = match entry.text.to_lowercase().strip_prefix(&query.to_lowercase()) {
+                _ if is_action && entry.other_names.contains(&&*query) => 0,
+                Some(rest) if is_action => 1 + rest.len(),
+                _ => usize::MAX,
+            };
+            Some((nearness, std::cmp::Reverse(best), index))
         };
         self.entries.truncate(self.own_count);
         let mut scored: Vec<_> = self.entries.iter().enumerate().filter_map(score).collect();

@@ -128,6 +128,10 @@ impl Context<'_> {
         });
         if is_synchronized {
             self.confirm(Wanted("send what you type to every pane of a tab", listed(&panes)))?;
+            let active = self.host.mux().active_view();
+            if self.principal().is_owner() && active.tab() == Some(tab.id()) {
+                self.check_keyboard(active.id())?;
+            }
         }
         Ok(self.host.desk.mux.set_synchronized(tab.id(), is_synchronized.then_some(&panes))?)
     }
@@ -147,7 +151,23 @@ impl Context<'_> {
         Ok(())
     }
 
+    fn workspace_of(&self, pane: PaneId) -> Option<WorkspaceId> {
+        Some(self.host.mux().tab_of(pane).ok()?.workspace())
+    }
+
+    /// The user goes with the pane that they type in, so a program takes that to another workspace only on the terms
+    /// on which it could take them there.
+    fn check_carrying(&mut self, pane: PaneId, to: Option<WorkspaceId>) -> Result<(), Stop> {
+        let carries_user = self.host.mux().active_pane() == Some(pane) && self.workspace_of(pane) != to;
+        if carries_user && !self.principal().is_owner() {
+            self.check_keyboard(self.host.mux().active_view().id())?;
+        }
+        Ok(())
+    }
+
     pub(crate) fn swap(&mut self, first: &Pane<'_>, second: &Pane<'_>) -> Result<(), Stop> {
+        self.check_carrying(first.id(), self.workspace_of(second.id()))?;
+        self.check_carrying(second.id(), self.workspace_of(first.id()))?;
         self.confirm_sharing(first.id(), second.id())?;
         Ok(self.host.desk.mux.swap(first.id(), second.id())?)
     }
@@ -159,6 +179,7 @@ impl Context<'_> {
         side: Direction,
         share: Share,
     ) -> Result<(), Stop> {
+        self.check_carrying(pane.id(), self.workspace_of(other.id()))?;
         self.confirm_sharing(pane.id(), other.id())?;
         self.host.desk.mux.join(pane.id(), Split { of: other.id(), side, share })?;
         if self.is_by_hand() && self.call().active_pane == Some(pane.id()) {
@@ -183,9 +204,12 @@ impl Context<'_> {
 
     /// The workspace is made if there is none of that name. With no name, it is a new one.
     pub(crate) fn send_tab(&mut self, tab: &Tab<'_>, workspace: Option<String>) -> Result<(), Stop> {
+        let found =
+            workspace.as_deref().and_then(|name| self.host.mux().workspace_named(name).ok()).map(|found| found.id());
+        self.check_carrying(tab.focus().id(), found)?;
         let mux = &mut self.host.desk.mux;
-        match workspace.as_deref().and_then(|name| mux.workspace_named(name).ok()) {
-            Some(found) => mux.send_tab(tab.id(), found.id())?,
+        match found {
+            Some(found) => mux.send_tab(tab.id(), found)?,
             None => drop(mux.send_tab_to_new_workspace(tab.id(), workspace)?),
         }
         Ok(())

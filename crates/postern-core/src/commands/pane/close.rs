@@ -30,9 +30,10 @@ pub struct CloseTerminal {
 fn close<P: Purpose>(context: &mut Context<'_>, pane: PaneRef, may_ask: bool) -> Outcome {
     let pane = context.pane::<P>(Some(pane))?;
     if !may_ask && !context.is_callers_own(pane.id()) {
-        return Err(
-            Error::forbidden("only a pane that this caller opened may be closed without asking the user").into()
-        );
+        return Err(Error::forbidden(
+            "only a pane that this caller opened may be closed; with --ask, the user is asked",
+        )
+        .into());
     }
     let wanted = Wanted("close a pane and end its program", String::new());
     context.close(&[pane], wanted)?;

@@ -20,7 +20,7 @@ pub struct Synchronize {
 
 impl Command for Synchronize {
     const ACTIONS: &[Action] =
-        &[Action::new("synchronize", "Type in all of this tab's panes, or stop", &[], "tab synchronize")
+        &[Action::new("synchronize", "Type in all of this tab's panes, on or off", &[], "tab synchronize")
             .tmux(&["setw synchronize-panes"])];
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
