@@ -14,7 +14,7 @@ pub struct Row {
     need: Need,
     words: &'static str,
     is_link_guarded: bool,
-    ignores_unknown: bool,
+    unknown: Unknown,
     result: &'static str,
     input: Input,
     output: Output,
@@ -25,6 +25,14 @@ pub struct Row {
     needs: fn(Need, &Value) -> Vec<Need>,
     run: fn(&mut Context<'_>) -> Outcome,
     parameters: OnceLock<Vec<Parameter>>,
+}
+
+/// What becomes of a parameter that a command does not have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Unknown {
+    Refused,
+    IgnoredOncePaneIsNamed,
+    Ignored,
 }
 
 /// A named use of a command, for a key or the palette.
@@ -135,7 +143,7 @@ impl Row {
             need,
             words: "",
             is_link_guarded: false,
-            ignores_unknown: false,
+            unknown: Unknown::Refused,
             result: C::RESULT,
             input: C::INPUT,
             output: C::OUTPUT,
@@ -163,7 +171,13 @@ impl Row {
 
     /// For Agentty's methods, to which later plugins pass more, where a misspelt parameter cannot change the target.
     pub(crate) fn ignoring_unknown(mut self) -> Self {
-        self.ignores_unknown = true;
+        self.unknown = Unknown::Ignored;
+        self
+    }
+
+    /// The same, for those where a misspelt `paneId` would.
+    pub(crate) fn ignoring_unknown_with_pane(mut self) -> Self {
+        self.unknown = Unknown::IgnoredOncePaneIsNamed;
         self
     }
 
@@ -240,7 +254,12 @@ impl Row {
     /// A parameter that is passed over could leave the call to act on its default target.
     pub(super) fn check_names(&self, params: &Value) -> Result<(), rpc::Error> {
         let is_known = |name: &String| name.starts_with("postern:") || self.has_parameter(name);
-        if self.ignores_unknown || params.as_object().is_none_or(|fields| fields.keys().all(is_known)) {
+        let is_lenient = match self.unknown {
+            Unknown::Refused => false,
+            Unknown::IgnoredOncePaneIsNamed => !params["paneId"].is_null(),
+            Unknown::Ignored => true,
+        };
+        if is_lenient || params.as_object().is_none_or(|fields| fields.keys().all(is_known)) {
             return Ok(());
         }
         let known: Vec<&str> = self.parameters().iter().map(|parameter| parameter.name.as_str()).collect();

@@ -6,6 +6,7 @@ use postern_testkit::inband;
 use postern_testkit::sim::{Sim, process};
 use postern_trust::{Answer, Capability, Caps, Need};
 use serde_json::{Value, json};
+use std::collections::BTreeSet;
 
 const FORBIDDEN: i64 = -32001;
 const UNAVAILABLE: i64 = -32002;
@@ -206,8 +207,8 @@ fn caps(names: &str) -> Caps {
 }
 
 fn check_way(way: Way) {
-    let listed: Vec<&str> = table().iter().map(|row| row.0).collect();
-    assert_eq!(listed, rows().iter().map(Row::name).collect::<Vec<_>>(), "give each command a row here");
+    let listed: BTreeSet<&str> = table().iter().map(|row| row.0).collect();
+    assert_eq!(listed, rows().iter().map(Row::name).collect(), "give each command a row here");
     for (method, needed, params) in table() {
         let allowed = |given, confirms| {
             assert_eq!(try_call(way, given, confirms, method, &params).0, own_error(method, way), "{method} by {way:?}")

@@ -41,8 +41,8 @@ fn parse_key(text: &str) -> Result<GrantKey, String> {
 }
 
 /// What is on disk, with the changes that the server has not managed to save yet, and then what is live.
-fn list(paths: &Paths, server: Option<&mut Connection>) -> Result<Vec<Value>> {
-    let in_force = server.map(|server| server.call("grants/list", json!({}))).transpose()?.unwrap_or_default();
+fn list(paths: &Paths, server: Option<&mut Connection>, params: Value) -> Result<Vec<Value>> {
+    let in_force = server.map(|server| server.call("grants/list", params)).transpose()?.unwrap_or_default();
     let mut saved = store::grants(paths, &[])?;
     for change in Option::<Vec<GrantChange>>::deserialize(&in_force["unsaved"])?.unwrap_or_default() {
         saved.apply(&change);
@@ -92,7 +92,7 @@ impl GrantsCommand {
         let change = match self {
             Self::List { json } => {
                 super::print_list(
-                    &list(paths, server.as_mut())?,
+                    &list(paths, server.as_mut(), json!({}))?,
                     &["key", "decision", "caps", "program"],
                     json,
                     "Nothing is granted.",
@@ -103,9 +103,8 @@ impl GrantsCommand {
             Self::Revoke { key: (mut key, is_bare), capabilities } => {
                 // With a damaged file there is no list, but the tabs' grants must still go.
                 let caps = Permissions::try_from(capabilities).map_err(anyhow::Error::msg)?;
-                // The user would be asked about the list too, for a guest that is in no pane.
-                let may_list = paths.is_in_pane() || !server.as_ref().is_some_and(|server| server.is_guest);
-                if may_list && let Ok(mut rows) = list(paths, server.as_mut()) {
+                // A guest that is in no pane goes without it too, or the user would be asked twice.
+                if let Ok(mut rows) = list(paths, server.as_mut(), json!({"quiet": true})) {
                     if is_bare {
                         key = key_with_name(key, &rows)?;
                     }

@@ -9,7 +9,12 @@ use serde_json::{Value, json};
 /// The grants that last until a tab closes, and the changes that are in force but not yet saved
 #[derive(clap::Args, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct ListGrants {}
+pub struct ListGrants {
+    /// Fail where the user would have to be asked
+    #[arg(long)]
+    #[serde(default)]
+    quiet: bool,
+}
 
 /// Change a grant, and answer once that is saved
 #[derive(clap::Args, Serialize, Deserialize)]
@@ -22,6 +27,9 @@ impl Command for ListGrants {
     const RESULT: &str = "{live, unsaved}";
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
+        if self.quiet && !context.principal().is_owner() && context.principal().own_pane().is_none() {
+            return Err(rpc::Error::forbidden("the user would have to be asked").into());
+        }
         let owner = context.administer_or_be_in_pane(Wanted("list your grants", String::new()))?;
         let describe = |grant: &LiveGrant| {
             let via = matches!(grant.origin, Origin::Unidentified { .. }).then(|| grant.origin.to_string());
