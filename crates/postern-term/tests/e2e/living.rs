@@ -174,6 +174,17 @@ fn scripts_open_read_type_and_close_from_outside() {
 }
 
 #[test]
+fn a_tab_for_a_workspace_with_a_blank_name_is_refused() {
+    let (world, _screen) = attached();
+    let before = world.run(&["workspace", "list"]);
+    for blank in ["", "  "] {
+        let refusal = world.fails(&["tab", "new", "--workspace", blank]);
+        assert!(refusal.contains("workspace: expected a name"), "{refusal}");
+    }
+    assert_eq!(world.run(&["workspace", "list"]), before);
+}
+
+#[test]
 fn a_script_builds_a_layout_in_the_background_and_then_shows_it() {
     let (world, screen) = attached();
     let id = world.run(&["tab", "new", "--workspace", "site", "--background"]);

@@ -40,6 +40,9 @@ impl<'turn> Context<'turn> {
         if beside.is_some() {
             self.host.mux().pane(self.pane_named(beside)?)?;
         }
+        if workspace.as_deref().is_some_and(|name| name.trim().is_empty()) {
+            return Err(Error::invalid("workspace: expected a name").into());
+        }
         let placement = match workspace.as_deref().map(|name| self.host.mux().workspace_named(name)) {
             Some(Ok(found)) => Placement::Tab(found.id()),
             Some(Err(_)) => Placement::Workspace(NewWorkspace { name: workspace, ..NewWorkspace::default() }),
