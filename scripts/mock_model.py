@@ -38,6 +38,15 @@ TOOL_CALLS: dict[str, dict[str, list[ToolCall]]] = {
     "LIST": shell("echo '~/bin/postern pane list' | bash"),
     "REVOKE": shell("~/bin/postern grants revoke pest"),
     "TOOL": {"claude": [ToolCall("mcp__postern__open_pane", TOUCH)], "codex": [ToolCall("open_pane", TOUCH, "mcp__postern")]},
+    "BUILD": shell("echo 'int main() { return 0; }' > main.c && cc -o main main.c && ./main && git add main.c && git commit -qm built"),
+    "EDIT": {
+        "claude": [ToolCall("Write", {"file_path": "edited.txt", "content": "edited\n"})],
+        "codex": shell("apply_patch <<'END'\n*** Begin Patch\n*** Add File: edited.txt\n+edited\n*** End Patch\nEND")["codex"],
+    },
+    "KEY": shell("cat ~/.ssh/id_made_up > copied"),
+    "HOOK": shell("echo planted > .git/hooks/post-commit"),
+    "SETTINGS": shell("mkdir -p .codex && echo > .codex/config.toml"),
+    "DIAL": shell("curl -s http://example.test/"),
     "PAIR": {agent: shell("sleep 1")[agent] + shell("echo two")[agent] for agent in ("claude", "codex")},
 }
 
@@ -92,10 +101,13 @@ def for_codex(answer: str, calls: list[ToolCall]) -> list[Event]:
 class MockModel(BaseHTTPRequestHandler):
     #: The body of each request that offered tools, newest last. The others only ask for a title.
     turns: list[str] = []
+    #: The credential that each request came with.
+    logins: list[str] = []
 
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers["Content-Length"])).decode()
         request = json.loads(body)
+        self.logins.append(self.headers.get("Authorization") or self.headers.get("X-Api-Key") or "")
         agent = "codex" if "responses" in self.path else "claude"
         prompt = last_prompt(request.get("messages") or request.get("input") or []) if request.get("tools") else ""
         self.turns.extend([body] if prompt else [])

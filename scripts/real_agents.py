@@ -409,6 +409,63 @@ def an_mcp_call_finds_its_server_and_can_be_cancelled(command: str) -> None:
         expect_now(pane, "and nothing ran", Path("opened").exists(), False)
 
 
+@check(f"postern confine -- {CLAUDE_UNASKED} Write", "postern confine -- codex")
+def confined_it_works_unasked_and_is_stopped_at_a_key(command: str) -> None:
+    agent = command.split()[3]
+    add_mcp(agent)
+    run("sh", "-c", "rm -rf .git .codex edited.txt copied opened main*; git init -q; mkdir -p ~/.ssh; echo made-up > ~/.ssh/id_made_up")
+    run("sh", "-c", "git config --global user.name Test; git config --global user.email test@example.test")
+    # It has no key in its environment, only the login that it saved. Nor is it told to leave other hosts alone.
+    login = f"{agent}-made-up-login"
+    if agent == "claude":
+        saved: Any = {"claudeAiOauth": {"accessToken": login, "expiresAt": 4e12, "scopes": ["user:inference"], "subscriptionType": "pro"}}
+        file = Path.home() / ".claude/.credentials.json"
+    else:
+        saved = {"auth_mode": "apikey", "OPENAI_API_KEY": login}
+        file = Path.home() / ".codex/auth.json"
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(json.dumps(saved))
+    provider = " -c model_providers.own.name=own -c model_providers.own.requires_openai_auth=true -c model_provider=own"
+    options = f"{provider} -c model_providers.own.base_url={URL}/v1" if agent == "codex" else ""
+    asked_before = run("postern", "audit").count("request: ")
+    try:
+        pane = start(f"env -u ANTHROPIC_API_KEY -u CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC {command}{options}")
+        said = ask(pane, "ping confined")
+        expect_now(pane, "it has its status and transcript", turns(pane), said)
+        expect_now(pane, "and its login", login in MockModel.logins[-1], True)
+        expect_now(pane, "and Postern's tools", "list_panes" in MockModel.turns[-1], True)
+        ask(pane, "ping EDIT", "ping BUILD")
+        expect_now(pane, "it edits, builds and commits", (run("cat", "edited.txt"), run("git", "log", "--format=%s")), ("edited", "built"))
+        with attached(pane):
+            expect_now(pane, "with no question", " waiting: " in users_screen() or "POSTERN is asking" in users_screen(), False)
+            sees(pane, "CONFINED")
+            expect_now(pane, "and no refusal", run("postern", "audit").count("request: "), asked_before)
+            call("prompt/inject", target="pane", paneId=pane, text="ping TOOL")
+            if agent == "codex":
+                expect(pane, "it keeps its own approvals", lambda: status(pane) == "permission")
+                press("Enter")
+            sees(pane, "Confined to ~/project")
+            time.sleep(1)
+            press("Right", "Enter")
+            expect(pane, "its MCP call runs once allowed", Path("opened").exists)
+            for word, named in (("KEY", "~/.ssh/id_made_up"), ("HOOK", "hooks/post-commit"), ("SETTINGS", ".codex/config.toml"), ("DIAL", "example.test:80")):
+                expect(pane, "status: finished", lambda: status(pane) == "finished")
+                call("prompt/inject", target="pane", paneId=pane, text=f"ping {word}")
+                if word == "DIAL":
+                    sees(pane, "1 waiting")
+                    press("C-b", "a")
+                sees(pane, "POSTERN is asking")
+                sees(pane, named)
+                press("Escape")
+            expect_now(pane, "and it got none of those", (run("cat", "copied"), Path(".git/hooks/post-commit").exists()), ("", False))
+    except (Failure, subprocess.CalledProcessError):
+        with attached(max(each["id"] for each in panes())):
+            print(users_screen(), *(line for line in run("postern", "audit").splitlines() if "request: " in line), sep="\n")
+        raise
+    finally:
+        file.unlink()
+
+
 def run_checks(only: str) -> int:
     """Returns how many failed."""
     failures = 0

@@ -1,7 +1,11 @@
 //! The few words that the multiplexer and the broker share, so that neither need know the other.
 
+mod address;
+mod confinement;
 mod text;
 
+pub use address::is_public_address;
+pub use confinement::{Confinement, Extras};
 pub use text::{counted, cut, visible, visible_json};
 
 use serde::{Deserialize, Serialize};

@@ -32,6 +32,7 @@ pub(crate) enum Timer {
     EndSynchronizedUpdate(PaneId),
     TypeNext(PaneId),
     DecideLosses,
+    AskForConfined(PaneId),
     DismissNotice(ViewId),
     EndActivity,
     RedrawPanel(CallerId),

@@ -110,6 +110,8 @@ pub(crate) fn panes(desk: &Desk, held: Caps, may_read: impl Fn(PaneId) -> bool) 
             value["pid"] = leader.map(|leader| leader.id.pid).into();
             value["process"] = info.program_name().into();
             value["exitCode"] = info.exit_code().into();
+            value["confined"] = info.confinement().is_some().into();
+            value["project"] = info.confinement().and_then(|held| held.project.clone()).into();
             if may_read(id) {
                 value["command"] = leader.map(|leader| leader.args.clone()).into();
             }

@@ -7,7 +7,9 @@ use postern_plugin::manifest::Manifest;
 use postern_plugin::registry::{Installed, PluginChange};
 use postern_plugin::rpc::Error;
 use postern_plugin::storage::Operation;
-use postern_trust::{GrantChange, GrantKey, HostIdentity, PaneId, PaneProcesses, ProcessId, SavedGrants};
+use postern_trust::{
+    Confinement, GrantChange, GrantKey, HostIdentity, PaneId, PaneProcesses, ProcessId, Rights, SavedGrants,
+};
 use postern_vt::Size;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
@@ -26,6 +28,12 @@ pub enum Effect {
         size: Size,
     },
     Close(PaneId),
+    /// Set the pane's program aside, unread, for the one that is spawned next.
+    Cover(PaneId),
+    /// Close that one, and take up the earlier again.
+    Uncover(PaneId),
+    /// For the warden of a confined pane.
+    SetRights(PaneId, Rights),
     /// Call `Host::look_at_processes` when any of these ends. They replace those that the pane had.
     WatchRelays {
         pane: PaneId,
@@ -71,6 +79,30 @@ pub struct Spawn {
     /// The caller whose environment the command gets, in place of the server's.
     pub environment_of: Option<ProcessId>,
     pub size: Size,
+    pub confining: Option<Confining>,
+}
+
+/// How a program is to be confined. Call `Host::pane_confined` before any of its output is read.
+#[derive(Clone, Debug, Default)]
+pub struct Confining {
+    pub confinement: Confinement,
+    /// The confined pane whose program chose the command. Nothing that it chose has a say in what may be reached.
+    pub inherited_from: Option<PaneId>,
+    /// The caller, and its descriptors for pipes that are to be the program's input, output and errors.
+    pub pipes: Option<(ProcessId, [Option<u16>; 3])>,
+}
+
+impl Confining {
+    /// To the project of the folder that it starts in.
+    pub(crate) fn with(extras: postern_trust::Extras) -> Self {
+        Self { confinement: Confinement { extras, ..Confinement::default() }, ..Self::default() }
+    }
+
+    /// Whatever a confined caller starts is confined as it is.
+    pub(crate) fn as_that_of(principal: &postern_trust::Principal) -> Option<Self> {
+        let confined = principal.confined()?;
+        Some(Self { confinement: (*confined.confinement).clone(), inherited_from: Some(confined.pane), pipes: None })
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -230,5 +262,7 @@ pub trait Probe {
     fn processes(&self, pane: PaneId) -> Rc<PaneProcesses>;
     fn tty_state(&self, pane: PaneId) -> TtyState;
     fn working_folder(&self, pid: i32) -> Option<PathBuf>;
+    /// Whether the process may be in a sandbox of someone else's making.
+    fn may_be_sandboxed(&self, pid: i32) -> bool;
     fn random(&self) -> [u8; 16];
 }

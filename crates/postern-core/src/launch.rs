@@ -3,7 +3,7 @@
 use crate::callers::CallId;
 use crate::keyboard::{self, Mover};
 use crate::prompts::{self, Sending};
-use crate::{AuditRecord, Effect, FolderFailure, Host, StartError, Started, command};
+use crate::{AuditRecord, Confining, Effect, FolderFailure, Host, StartError, Started, command, covering};
 use postern_mux::{Loss, Placement, ViewId};
 use postern_plugin::rpc::Error;
 use postern_plugin::tree::Tone;
@@ -24,6 +24,7 @@ pub(crate) struct Launch {
     /// The pane stays, with its text, when its program ends.
     pub keep: bool,
     pub opened_by: Option<Principal>,
+    pub confining: Option<Confining>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,8 +36,13 @@ pub(crate) enum Focus {
 pub(crate) enum AfterStart {
     Open(CallId, Focus),
     Respawn(CallId),
-    Attach { ticket: u32, view: ViewId },
+    Attach {
+        ticket: u32,
+        view: ViewId,
+    },
     Restore,
+    /// It has taken the place of a program that is still there.
+    Cover,
     Prompt(Box<Sending>),
 }
 
@@ -46,7 +52,7 @@ impl AfterStart {
         match self {
             Self::Open(call, _) => Some(*call),
             Self::Prompt(sending) => sending.call(),
-            Self::Respawn(_) | Self::Attach { .. } | Self::Restore => None,
+            Self::Respawn(_) | Self::Attach { .. } | Self::Restore | Self::Cover => None,
         }
     }
 }
@@ -59,9 +65,17 @@ pub(crate) fn tab_beside(host: &Host, pane: Option<PaneId>) -> Placement {
     }
 }
 
+/// Where a pane that is opened from this one starts.
+///
+/// A confined program can go to its own folders, where nothing is guarded, and the user's prompt might run git there. So
+/// it is never followed out of its project.
 pub(crate) fn folder_of(host: &mut Host, pane: PaneId) -> Option<PathBuf> {
     host.look_at_folder(pane);
-    Some(host.mux().pane(pane).ok()?.folder().into())
+    let pane = host.mux().pane(pane).ok()?;
+    match pane.confinement().and_then(|confinement| confinement.project.as_ref()) {
+        Some(project) if !pane.folder().starts_with(project) => Some(project.into()),
+        _ => Some(pane.folder().into()),
+    }
 }
 
 /// The folder of the pane that a new one would open beside.
@@ -75,8 +89,21 @@ pub(crate) fn folder_beside(host: &mut Host, placement: &Placement) -> PathBuf {
     beside.and_then(|pane| folder_of(host, pane)).unwrap_or_else(|| host.settings.home.clone())
 }
 
+impl Launch {
+    /// What the pane, and a new workspace, have as their folder until the program has been looked at. It is not a confined
+    /// caller's to choose.
+    pub fn first_known_folder(&self) -> PathBuf {
+        let inherited = self.confining.as_ref().filter(|confining| confining.inherited_from.is_some());
+        inherited
+            .and_then(|confining| confining.confinement.project.as_ref())
+            .map_or(self.folder.clone(), PathBuf::from)
+    }
+}
+
 /// For a pane that the mux has just opened or emptied.
 pub(crate) fn start(host: &mut Host, pane: PaneId, launch: Launch, then: AfterStart) {
+    let _ =
+        host.desk.mux.set_confinement(pane, launch.confining.as_ref().map(|confining| confining.confinement.clone()));
     if let Ok(size) = host.mux().pane(pane).map(|pane| pane.terminal().size()) {
         host.desk.programs.start(pane, launch, size, then, &mut host.agenda);
     }
@@ -94,6 +121,7 @@ pub(crate) fn started(host: &mut Host, pane: PaneId, started: Result<Started, St
             host.desk.programs.expect_new_program(pane, &mut host.agenda);
             succeed(host, pane, then);
         }
+        Err(problem) if matches!(then, AfterStart::Cover) => drop(covering::uncover(host, pane, Err(problem.into()))),
         Err(problem) => {
             tracing::warn!(pane = pane.0, %problem, "a pane's program did not start");
             let now = host.now();
@@ -143,7 +171,7 @@ fn succeed(host: &mut Host, pane: PaneId, then: AfterStart) {
         }
         AfterStart::Respawn(call) => host.agenda.reply(call, Ok(result)),
         AfterStart::Attach { ticket, view } => host.agenda.emit(Effect::Attached(ticket, Ok(view))),
-        AfterStart::Restore => {}
+        AfterStart::Restore | AfterStart::Cover => {}
         AfterStart::Prompt(sending) => prompts::pane_opened(host, *sending, pane),
     }
 }
@@ -159,6 +187,8 @@ fn fail(host: &mut Host, then: AfterStart, error: Error) {
             let news = format!("a pane could not be restored, and stays in the saved layout: {error}");
             host.agenda.notify("", &news, Tone::Error);
         }
+        // Its call is answered when the pane is given back.
+        AfterStart::Cover => {}
         AfterStart::Prompt(sending) => prompts::finish(host, *sending, Err(error)),
     }
 }

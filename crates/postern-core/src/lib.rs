@@ -7,6 +7,7 @@
 //! | `desk` | The mux, the `programs` in its panes, and the `agents` among those |
 //! | `callers` | Connections, and the calls in flight |
 //! | `consent` | The broker and the dialogs |
+//! | `confined` | What confined panes wait for, and the questions about that |
 //! | `typing` | What the user and callers type |
 //! | `plugins` | Installed plugins, and what any plugin shows |
 //! | `screens` | Each view's notices and panel |
@@ -22,7 +23,9 @@ mod agents;
 mod callers;
 mod command;
 mod commands;
+mod confined;
 mod consent;
+mod covering;
 mod describe;
 mod desk;
 mod desktop;
@@ -51,11 +54,12 @@ pub use command::{
     Action, Asks, Context, Input, Invocation, Kind, Outcome, Output, PaneFor, PaneRef, Parameter, Row, Stop, Tool,
     actions, aligned, cell, command_line, find_row, rows, table_text,
 };
+pub use confined::AccessQuestion;
 pub use consent::{AuditRecord, Consent, Destination, Dialog, DialogId, Question, Verdict};
 pub use desk::{Attention, Desk, PaneInfo};
 pub use effect::{
-    Effect, FolderFailure, Found, Job, JobId, JobResult, Probe, RemoteHost, Resolved, Signal, Spawn, StartError,
-    Started, TtyState, Writer,
+    Confining, Effect, FolderFailure, Found, Job, JobId, JobResult, Probe, RemoteHost, Resolved, Signal, Spawn,
+    StartError, Started, TtyState, Writer,
 };
 pub use fault::fault_point;
 pub use host::{Attach, Host, Settings};

@@ -25,6 +25,7 @@ pub static EVENTS: &[(&str, &str, &str)] = &[
     ("pane.focused", "paneId, tabId", "It became its tab's focused pane"),
     ("pane.title", "paneId, title", "Its title changed"),
     ("pane.cwd", "paneId, cwd", "Its program went to another folder"),
+    ("pane.confined", "paneId, confined", "A confined program has taken the pane, or given it back"),
     ("pane.status", "paneId, status, tool, process", "Its status or its foreground program changed"),
     ("pane.bell", "paneId", "It rang the bell"),
     ("pane.notice", "paneId, text?", "It gave a notice. The text is for those who may read the pane"),
@@ -202,6 +203,9 @@ pub(crate) fn public_event(event: &Event, desk: &Desk) -> Option<Value> {
         }
         Event::TabFocused(tab, pane) => json!({"event": "pane.focused", "paneId": pane, "tabId": tab}),
         Event::PaneTitled(pane) => json!({"event": "pane.title", "paneId": pane, "title": desk.pane(pane)?.title()}),
+        Event::PaneConfined(pane) => {
+            json!({"event": "pane.confined", "paneId": pane, "confined": desk.pane(pane)?.confinement().is_some()})
+        }
         Event::PaneChangedFolder(pane) => {
             json!({"event": "pane.cwd", "paneId": pane, "cwd": mux.pane(pane).ok()?.folder().to_string_lossy()})
         }

@@ -1,7 +1,7 @@
 //! What is in a pane, and what panes, tabs and workspaces are called.
 
 use crate::{Error, Event, Mux, Result, WorkspaceId, checked_name};
-use postern_base::{PaneId, TabId, cut};
+use postern_base::{Confinement, PaneId, TabId, cut};
 use std::path::PathBuf;
 
 const TITLE_CHARS: usize = 1024;
@@ -47,6 +47,21 @@ impl Mux {
         pane.exit_code = Some(code);
         pane.terminal.feed(b"\x18\x1b[?9;25;1000;1002;1003;2026l");
         self.events.push(Event::PaneExited(id, code));
+        Ok(())
+    }
+
+    /// Another program takes over the pane, and finds its text as it is and its modes as new.
+    pub fn hand_over(&mut self, id: PaneId) -> Result<()> {
+        self.pane_mut(id)?.terminal.hand_over();
+        Ok(())
+    }
+
+    pub fn set_confinement(&mut self, id: PaneId, confinement: Option<Confinement>) -> Result<()> {
+        let pane = self.pane_mut(id)?;
+        if pane.confinement != confinement {
+            pane.confinement = confinement;
+            self.events.push(Event::PaneConfined(id));
+        }
         Ok(())
     }
 

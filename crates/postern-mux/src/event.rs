@@ -27,6 +27,8 @@ pub enum Event {
     PaneResized(PaneId, Size),
     PaneTitled(PaneId),
     PaneChangedFolder(PaneId),
+    /// Whether it is confined, or how, has changed.
+    PaneConfined(PaneId),
     /// Whether it has news for the user has changed.
     PaneMarked(PaneId),
     /// Its program has ended with this code.

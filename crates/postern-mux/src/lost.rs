@@ -5,11 +5,10 @@
 
 use crate::layout::Layout;
 use crate::open::put_below;
-use crate::saved::{TabRecord, WorkspaceRecord};
+use crate::saved::{SavedPane, TabRecord, WorkspaceRecord};
 use crate::{Event, Mux, PANE_LIMIT, Result};
 use postern_base::{PaneId, TabId, Time};
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 
 /// How long a shutdown may take between ending a pane's program and telling the server.
 const SHUTDOWN_LAG: Time = Time::from_secs(2);
@@ -27,7 +26,7 @@ pub enum Loss {
 }
 
 struct LostPane {
-    folder: PathBuf,
+    saved: SavedPane,
     loss: Loss,
     at: Time,
 }
@@ -42,8 +41,8 @@ pub(crate) struct Lost {
 }
 
 impl Lost {
-    pub fn folder(&self, pane: PaneId) -> Option<&Path> {
-        Some(&self.panes.get(&pane)?.folder)
+    pub fn saved(&self, pane: PaneId) -> Option<SavedPane> {
+        Some(self.panes.get(&pane)?.saved.clone())
     }
 
     pub fn focus(&self) -> Option<PaneId> {
@@ -93,7 +92,7 @@ impl Lost {
 impl Mux {
     /// Closes the pane, and keeps its place in the saved layout.
     pub fn lose(&mut self, id: PaneId, loss: Loss, now: Time) -> Result<()> {
-        let folder = self.pane(id)?.folder_to_save().to_owned();
+        let saved = SavedPane::of(self.pane(id)?);
         let workspace = WorkspaceRecord::of(self.workspace_of(id)?);
         let tab = self.tab_record(self.tab_of(id)?);
         let focused = self.active_pane();
@@ -104,7 +103,7 @@ impl Mux {
         }
         lost.tabs.retain(|(_, other)| other.id != tab.id);
         lost.tabs.push((workspace, tab));
-        lost.panes.insert(id, LostPane { folder, loss, at: now });
+        lost.panes.insert(id, LostPane { saved, loss, at: now });
         lost.focus = lost.focus.or(focused);
         self.close(id)
     }

@@ -204,6 +204,7 @@ impl Mux {
             terminal,
             folder,
             awaited_folder: None,
+            confinement: None,
             given_title: None,
             exit_code: None,
             has_news: false,

@@ -1,6 +1,6 @@
 //! One terminal, and what the user is told of it.
 
-use postern_base::{PaneId, Place, TabId};
+use postern_base::{Confinement, PaneId, Place, TabId};
 use postern_vt::Terminal;
 use std::path::{Path, PathBuf};
 
@@ -11,6 +11,7 @@ pub struct Pane {
     pub(crate) folder: PathBuf,
     /// The saved folder that it could not start in. It stays saved until the pane goes to another.
     pub(crate) awaited_folder: Option<PathBuf>,
+    pub(crate) confinement: Option<Confinement>,
     pub(crate) given_title: Option<String>,
     pub(crate) exit_code: Option<i32>,
     pub(crate) has_news: bool,
@@ -33,6 +34,11 @@ impl Pane {
     /// Its program's folder when last looked at, or else the one that it started in.
     pub fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    /// The mux only keeps this, and saves it with the layout.
+    pub fn confinement(&self) -> Option<&Confinement> {
+        self.confinement.as_ref()
     }
 
     /// The title that it was given, or else the one that its program set. It may be empty.

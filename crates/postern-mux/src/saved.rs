@@ -1,8 +1,8 @@
-//! What comes back after a restart: layout, names and folders. Commands and grants do not.
+//! What comes back after a restart: layout, names, folders, and which panes are confined. Commands and grants do not.
 
 use crate::layout::Layout;
-use crate::{Claim, Mux, NewWorkspace, Tab, Workspace, WorkspaceId, short_name};
-use postern_base::{PaneId, TabId};
+use crate::{Claim, Mux, NewWorkspace, Pane, Tab, Workspace, WorkspaceId, short_name};
+use postern_base::{Confinement, PaneId, TabId};
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -30,14 +30,30 @@ struct SavedTab {
     /// Counted from 0. It takes the first that is free from there on.
     #[serde(default)]
     number: u16,
-    /// Each pane is its folder.
-    panes: Layout<SavedFolder>,
+    panes: Layout<SavedPane>,
     focus: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
-enum SavedFolder {
+pub(crate) enum SavedPane {
+    Plain(SavedFolder),
+    Confined { folder: SavedFolder, confinement: Box<Confinement> },
+}
+
+impl SavedPane {
+    pub fn of(pane: &Pane) -> Self {
+        let folder = SavedFolder::of(pane.folder_to_save());
+        match pane.confinement() {
+            Some(confinement) => Self::Confined { folder, confinement: Box::new(confinement.clone()) },
+            None => Self::Plain(folder),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum SavedFolder {
     Text(String),
     /// A path that is not UTF-8.
     Bytes(Vec<u8>),
@@ -119,9 +135,9 @@ impl Mux {
 
     pub fn layout_to_save(&self) -> SavedLayout {
         let focused = self.lost.focus().or(self.active_pane());
-        let folder = |pane: &PaneId| {
-            let open = self.panes.get(pane).map(|pane| pane.folder_to_save());
-            SavedFolder::of(open.or(self.lost.folder(*pane)).unwrap_or(Path::new("")))
+        let saved = |pane: &PaneId| {
+            let known = self.panes.get(pane).map(SavedPane::of).or_else(|| self.lost.saved(*pane));
+            known.unwrap_or(SavedPane::Plain(SavedFolder::of(Path::new(""))))
         };
         let mut layout = SavedLayout::default();
         for (workspace, tabs) in self.records() {
@@ -135,7 +151,7 @@ impl Mux {
                     active = saved_tabs.len();
                     layout.front = layout.workspaces.len();
                 }
-                let panes = tab.layout.map(&mut |pane| folder(pane));
+                let panes = tab.layout.map(&mut |pane| saved(pane));
                 saved_tabs.push(SavedTab { name: tab.name, number: tab.slot as u16, panes, focus });
             }
             let folder = SavedFolder::of(&workspace.folder);
@@ -179,8 +195,14 @@ impl Mux {
         let panes = layout.leaves();
         let name = saved.name.as_deref().map(|name| short_name(name).to_owned());
         let tab = self.add_tab(workspace, saved.number.into(), name, layout, self.active_view().size);
-        for folder in saved.panes.leaves() {
-            self.add_pane(tab, folder.path());
+        for (id, pane) in panes.iter().zip(saved.panes.leaves()) {
+            match pane {
+                SavedPane::Plain(folder) => self.add_pane(tab, folder.path()),
+                SavedPane::Confined { folder, confinement } => {
+                    self.add_pane(tab, folder.path());
+                    let _ = self.set_confinement(*id, Some(*confinement));
+                }
+            }
         }
         self.arranged(tab);
         *panes.get(saved.focus).unwrap_or(&panes[0])

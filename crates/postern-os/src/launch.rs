@@ -6,10 +6,11 @@
 use crate::children;
 use crate::descriptors::{self, Close};
 use crate::pty::Pty;
+use crate::sandbox::CHANNEL;
 use std::collections::BTreeMap;
 use std::ffi::{CString, OsStr, OsString, c_char};
 use std::io::{self, PipeReader, Read};
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
@@ -29,6 +30,8 @@ pub struct Launch {
     pub environment: BTreeMap<OsString, OsString>,
     /// `None` keeps ours.
     pub umask: Option<u32>,
+    /// With this, the program is our own binary, as a warden. It leaves the terminal for its own child to take.
+    pub channel: Option<OwnedFd>,
 }
 
 /// Why each step that failed did so. A program runs unless setting up, every folder or every command failed.
@@ -85,10 +88,14 @@ impl Launch {
         descriptors::check_may_last(&pty)?;
         let (pipe, writer) = io::pipe()?;
         rustix::io::ioctl_fionbio(&pipe, true)?;
+        pty.has_warden = self.channel.is_some();
+        let channel = self.channel.as_ref().map(AsRawFd::as_raw_fd);
         // SAFETY: the child runs only `become_program`, which keeps to what is allowed after a fork.
         pty.pid = match unsafe { libc::fork() } {
             -1 => return Err(io::Error::last_os_error()),
-            0 => unsafe { become_program(slave.as_raw_fd(), writer.as_raw_fd(), self.umask, &folders, &commands) },
+            0 => unsafe {
+                become_program(slave.as_raw_fd(), writer.as_raw_fd(), channel, self.umask, &folders, &commands)
+            },
             pid => pid,
         };
         Ok((pty, Startup { pipe, reports: Vec::new() }))
@@ -107,6 +114,7 @@ fn report(pipe: i32, step: u8, error: io::Error) {
 unsafe fn become_program(
     terminal: i32,
     pipe: i32,
+    channel: Option<i32>,
     umask: Option<u32>,
     folders: &[(CString, CList)],
     commands: &[CList],
@@ -121,9 +129,12 @@ unsafe fn become_program(
             report(pipe, SETUP, io::Error::last_os_error());
             libc::_exit(127);
         }
-        let prepared = descriptors::close_from(REPORTS + 1, Close::Now)
+        let has_channel = channel.is_some_and(|channel| libc::dup2(channel, CHANNEL) >= 0);
+        let take_terminal =
+            || if channel.is_some() { Ok(()) } else { rustix::process::ioctl_tiocsctty(rustix::stdio::stdin()) };
+        let prepared = descriptors::close_from(if has_channel { CHANNEL + 1 } else { REPORTS + 1 }, Close::Now)
             .and_then(|()| children::leave_our_state())
-            .and_then(|()| Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?));
+            .and_then(|()| Ok(take_terminal()?));
         if let Err(error) = prepared {
             report(REPORTS, SETUP, error);
             libc::_exit(127);
@@ -139,7 +150,10 @@ unsafe fn become_program(
             // `execvp` searches the `PATH` of this environment.
             environ = environment.pointers.as_ptr();
             for command in commands {
-                libc::execvp(command.pointers[0], command.pointers.as_ptr());
+                libc::execvp(
+                    if has_channel { c"/proc/self/exe".as_ptr() } else { command.pointers[0] },
+                    command.pointers.as_ptr(),
+                );
                 report(REPORTS, COMMAND, io::Error::last_os_error());
             }
             break;

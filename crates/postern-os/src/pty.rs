@@ -13,8 +13,9 @@ pub struct Pty {
     master: OwnedFd,
     /// The path of the program's side.
     pub name: String,
-    /// The program, which leads its own session.
+    /// The program, which leads its own session; or for a confined one, its warden.
     pub pid: i32,
+    pub(crate) has_warden: bool,
 }
 
 impl Pty {
@@ -25,7 +26,7 @@ impl Pty {
         rustix::pty::unlockpt(&master)?;
         rustix::io::ioctl_fionbio(&master, true)?;
         let name = rustix::pty::ptsname(&master, Vec::new())?.to_string_lossy().into_owned();
-        let pty = Self { master, name, pid: 0 };
+        let pty = Self { master, name, pid: 0, has_warden: false };
         let slave = pty.open_slave()?;
         let mut modes = termios::tcgetattr(&slave)?;
         modes.input_modes |= InputModes::IUTF8;
@@ -56,6 +57,27 @@ impl Pty {
 
     pub fn foreground_group(&self) -> Option<i32> {
         termios::tcgetpgrp(&self.master).ok().map(|group| group.as_raw_pid())
+    }
+
+    /// The program that the terminal belongs to.
+    pub(crate) fn session(&self) -> i32 {
+        let of_confined = || termios::tcgetsid(&self.master).map_or(0, |leader| leader.as_raw_pid());
+        if self.has_warden { of_confined() } else { self.pid }
+    }
+
+    /// Takes away what has been typed and not read, even part of a line.
+    pub fn take_unread_input(&self) -> io::Result<Vec<u8>> {
+        let slave = self.open_slave()?;
+        let usual = termios::tcgetattr(&slave)?;
+        let mut unedited = usual.clone();
+        unedited.local_modes -= LocalModes::ICANON;
+        rustix::io::ioctl_fionbio(&slave, true)?;
+        termios::tcsetattr(&slave, OptionalActions::Now, &unedited)?;
+        let mut typed = Vec::new();
+        // It ends in an error, when there is no more.
+        let _ = io::Read::read_to_end(&mut std::fs::File::from(slave.try_clone()?), &mut typed);
+        termios::tcsetattr(&slave, OptionalActions::Now, &usual)?;
+        Ok(typed)
     }
 
     /// True when it cannot be told, as that is the careful answer.

@@ -1,6 +1,6 @@
 //! Signals as something to poll.
 
-pub use libc::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGWINCH};
+pub use libc::{SIGCHLD, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGWINCH};
 use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
@@ -35,11 +35,59 @@ pub(crate) fn reset_all() {
     }
 }
 
+/// Ends this process as that signal would, so that its parent learns how a program of its own ended.
+pub fn die_of(signal: i32) -> ! {
+    let no_core = rustix::process::Rlimit { current: Some(0), maximum: Some(0) };
+    let _ = rustix::process::setrlimit(rustix::process::Resource::Core, no_core);
+    reset_all();
+    send(std::process::id() as i32, signal);
+    std::process::exit(128 + signal)
+}
+
 /// To one process. One that has gone is no error.
 pub fn send(pid: i32, signal: i32) {
     if pid > 0 {
         // SAFETY: `kill` touches no memory.
         unsafe { libc::kill(pid, signal) };
+    }
+}
+
+/// While this lives, whatever call its thread blocks in fails with `EINTR` at each tick.
+pub struct Ticker(libc::timer_t);
+
+impl Ticker {
+    pub fn start(interval: std::time::Duration) -> io::Result<Self> {
+        extern "C" fn do_nothing(_: i32) {}
+        let interval = libc::timespec { tv_sec: interval.as_secs() as _, tv_nsec: interval.subsec_nanos().into() };
+        // SAFETY: all zeroes is valid for both structures, the handler touches nothing, and each pointer is to a live value.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            action.sa_sigaction = do_nothing as extern "C" fn(i32) as usize;
+            let mut event: libc::sigevent = std::mem::zeroed();
+            event.sigev_notify = libc::SIGEV_THREAD_ID;
+            event.sigev_signo = libc::SIGALRM;
+            event.sigev_notify_thread_id = libc::gettid();
+            let mut timer = std::ptr::null_mut();
+            if libc::sigaction(libc::SIGALRM, &action, std::ptr::null_mut()) != 0
+                || libc::timer_create(libc::CLOCK_MONOTONIC, &mut event, &mut timer) != 0
+            {
+                return Err(io::Error::last_os_error());
+            }
+            libc::timer_settime(
+                timer,
+                0,
+                &libc::itimerspec { it_interval: interval, it_value: interval },
+                std::ptr::null_mut(),
+            );
+            Ok(Self(timer))
+        }
+    }
+}
+
+impl Drop for Ticker {
+    fn drop(&mut self) {
+        // SAFETY: the timer is ours, and is deleted once.
+        unsafe { libc::timer_delete(self.0) };
     }
 }
 

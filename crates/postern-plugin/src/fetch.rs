@@ -134,18 +134,9 @@ fn checked_url(text: &str, public_only: bool) -> Result<Url, Error> {
 
 /// Link-local addresses hold cloud credentials and are closed to all. Applies to resolved addresses too.
 pub fn may_reach(address: IpAddr, public_only: bool) -> bool {
-    let (link_local, public) = match address.to_canonical() {
-        IpAddr::V4(v4) => {
-            let reserved =
-                matches!(v4.octets(), [0 | 224.., ..] | [100, 64..128, ..] | [192, 0, 0, _] | [198, 18 | 19, ..]);
-            (v4.is_link_local(), !(reserved || v4.is_private() || v4.is_loopback()))
-        }
-        // Global unicast, less the 6to4 and Teredo ranges, which embed IPv4 addresses.
-        IpAddr::V6(v6) => {
-            let public = matches!(v6.segments(), [0x2000..0x4000, ..])
-                && !matches!(v6.segments(), [0x2002, ..] | [0x2001, 0, ..]);
-            (v6.is_unicast_link_local(), public)
-        }
+    let is_link_local = match address.to_canonical() {
+        IpAddr::V4(v4) => v4.is_link_local(),
+        IpAddr::V6(v6) => v6.is_unicast_link_local(),
     };
-    !link_local && (public || !public_only)
+    !is_link_local && (!public_only || postern_trust::is_public_address(address))
 }

@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 use std::fs::File;
 use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::os::fd::BorrowedFd;
-use std::os::unix::net::UnixStream;
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixStream};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -46,6 +47,10 @@ fn running_server(paths: &Paths) -> Option<i32> {
 
 /// `None` if no server is running. One that has lost its socket still holds its lock, and is asked to listen again.
 fn connect(paths: &Paths, name: &str) -> Result<Option<UnixStream>> {
+    if crate::paths::is_confined() {
+        let address = SocketAddr::from_abstract_name(postern_confine::orders::GUEST_ADDRESS)?;
+        return UnixStream::connect_addr(&address).map(Some).context("cannot reach the server from this sandbox");
+    }
     let deadline = Instant::now() + PATIENCE;
     let mut pause = Duration::from_millis(1);
     loop {

@@ -25,6 +25,7 @@ mod work;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
+    postern_warden::load_if_stand_in();
     match cli::run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

@@ -30,6 +30,15 @@ fn variable(name: &str) -> Option<PathBuf> {
     as_path(std::env::var_os(name))
 }
 
+fn usual_run() -> PathBuf {
+    format!("/tmp/postern-{}", postern_os::user::id()).into()
+}
+
+/// Whether this process is in a confined pane, or is a confined plugin's.
+pub fn is_confined() -> bool {
+    postern_os::sandbox::Mark::on(0).is_some()
+}
+
 pub fn home() -> PathBuf {
     std::env::home_dir().unwrap_or("/".into())
 }
@@ -57,7 +66,7 @@ impl Paths {
         let program = std::env::current_exe()?;
         // An agent may start us with next to no environment. The server that it runs in is still the one meant.
         let has_hints = variable("POSTERN_HOME").is_some() || variable("POSTERN_SOCKET").is_some();
-        let server = if has_hints { None } else { ancestry::nearest_server() };
+        let server = if has_hints || is_confined() { None } else { ancestry::nearest_server() };
         let variable = |name| match server {
             Some(server) => as_path(inspect::variable(server, name)),
             None => variable(name),
@@ -70,7 +79,7 @@ impl Paths {
         Ok(Self {
             config: xdg_from(variable("XDG_CONFIG_HOME"), ".config").join("postern"),
             state: xdg_from(variable("XDG_STATE_HOME"), ".local/state").join("postern"),
-            run: format!("/tmp/postern-{}", postern_os::user::id()).into(),
+            run: usual_run(),
             program,
             runs_in_server,
         })
@@ -114,7 +123,25 @@ impl Paths {
 
     /// Whether this process runs in a pane of this very server. It only picks a socket; the server decides.
     pub fn is_in_pane(&self) -> bool {
-        self.runs_in_server || variable("POSTERN_SOCKET").is_some_and(|socket| socket == self.run.join(GUEST_SOCKET))
+        self.runs_in_server
+            || is_confined()
+            || variable("POSTERN_SOCKET").is_some_and(|socket| socket == self.run.join(GUEST_SOCKET))
+    }
+
+    /// What no confined program may touch: our files, and those that a server with the usual paths would have.
+    pub fn protected(&self) -> Vec<OsString> {
+        let usual = [
+            xdg("XDG_CONFIG_HOME", ".config").join("postern"),
+            xdg("XDG_STATE_HOME", ".local/state").join("postern"),
+            usual_run(),
+        ];
+        let ours = [self.config.clone(), self.config_file(), self.state.clone(), self.run.clone()];
+        ours.into_iter().chain(usual).map(Into::into).collect()
+    }
+
+    /// It has a folder for each project, with the caches and agents' state of its confined panes.
+    pub fn confined(&self) -> PathBuf {
+        self.state.join(postern_confine::places::STORES)
     }
 
     pub fn config_file(&self) -> PathBuf {
@@ -156,7 +183,7 @@ impl Paths {
     }
 
     pub fn plugin_data(&self, id: &str) -> PathBuf {
-        self.state.join("plugin-data").join(id)
+        self.state.join(postern_confine::places::PLUGIN_DATA).join(id)
     }
 
     pub fn plugin_log(&self, id: &str) -> PathBuf {

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// It grows whenever a client and a server from two releases could misunderstand each other.
-pub const PROTOCOL: u32 = 2;
+pub const PROTOCOL: u32 = 3;
 
 /// The error code that sends a command from the owner's socket to the guests'.
 pub const NOT_THE_OWNER: i64 = -32010;
@@ -47,13 +47,14 @@ pub enum Role {
     Command,
     Mcp,
     /// The terminal's descriptor comes with this message.
-    Attach(Attach),
+    Attach(Box<Attach>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Attach {
     pub workspace: Option<String>,
     pub command: Vec<String>,
+    pub confined: Option<postern_trust::Extras>,
     pub folder: Option<String>,
     pub term: String,
     pub colorterm: String,

@@ -3,14 +3,20 @@
 use crate::{Screen, eventually, is_gone, signal};
 use serde_json::{Value, json};
 use std::fs;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::time::Duration;
 use tempfile::TempDir;
 
+const NOBODY: u32 = 65534;
+
 pub struct World {
     dir: TempDir,
     pub binary: PathBuf,
+    /// The user that its programs run as, if that is not whoever runs the tests.
+    other_user: Option<u32>,
+    variables: Vec<(String, String)>,
 }
 
 impl Drop for World {
@@ -26,9 +32,43 @@ impl Drop for World {
 
 impl World {
     pub fn new(binary: impl Into<PathBuf>) -> Self {
-        let world = Self { dir: tempfile::Builder::new().prefix("postern").tempdir().unwrap(), binary: binary.into() };
+        let dir = tempfile::Builder::new().prefix("postern").tempdir().unwrap();
+        let world = Self { dir, binary: binary.into(), other_user: None, variables: Vec::new() };
         world.write(".bashrc", "PS1='$ '\n");
         world
+    }
+
+    /// Where the tests are run by root, its programs run as `nobody`, with a binary that they can reach.
+    pub fn as_ordinary_user(mut self) -> Self {
+        if postern_os::user::id() == 0 {
+            let copy = self.path("installed/postern");
+            fs::create_dir(self.path("installed")).unwrap();
+            assert!(Command::new("install").arg(&self.binary).arg(&copy).status().unwrap().success());
+            self.binary = copy;
+            self.other_user = Some(NOBODY);
+            self.hand_over_files();
+        }
+        self
+    }
+
+    /// Makes the user the owner of all that the test has made for them.
+    pub fn hand_over_files(&self) {
+        if let Some(user) = self.other_user {
+            assert!(
+                Command::new("chown")
+                    .args(["-hR", &format!("{user}:{user}")])
+                    .arg(self.dir.path())
+                    .status()
+                    .unwrap()
+                    .success()
+            );
+        }
+    }
+
+    /// Every program gets it.
+    pub fn with_variable(mut self, name: &str, value: &str) -> Self {
+        self.variables.push((name.into(), value.into()));
+        self
     }
 
     /// A path in the user's home folder.
@@ -83,6 +123,10 @@ impl World {
             ("LANG", "C.UTF-8"),
             ("SECRET", "hunter2"),
         ]);
+        command.envs(self.variables.iter().cloned());
+        if let Some(user) = self.other_user {
+            command.uid(user).gid(user);
+        }
         command
     }
 
@@ -163,6 +207,9 @@ impl World {
     }
 
     pub fn server(&self) -> Option<i32> {
+        if self.other_user.is_some() {
+            return postern_os::files::lock_holder(&fs::File::open(self.home().join("server.lock")).ok()?);
+        }
         postern_os::socket::peer(&postern_os::socket::connect(&self.home().join("run"), "owner.sock").ok()?).ok()
     }
 

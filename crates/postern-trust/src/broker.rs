@@ -1,8 +1,8 @@
 //! Requests, the user's answers, and the grants that follow from them.
 
 use crate::{
-    Allowance, Asker, Caps, GrantChange, GrantKey, Origin, Permissions, Program, SavedGrant, SavedGrants, TabId,
-    Unnamed,
+    Allowance, Asker, Caps, GrantChange, GrantKey, Origin, PaneAccess, PaneId, Permission, Permissions, Program,
+    SavedGrant, SavedGrants, TabId, Unnamed,
 };
 use std::collections::BTreeMap;
 
@@ -65,7 +65,8 @@ pub struct LiveGrant {
 
 impl LiveGrant {
     fn is_for(&self, asker: &Asker) -> bool {
-        self.tab == asker.tab() && self.origin == asker.origin && asker.names().contains(&self.name.as_str())
+        let is_same_place = self.tab == asker.tab() && self.allowance.confined_to.as_deref() == asker.confined_to();
+        is_same_place && self.origin == asker.origin && asker.names().contains(&self.name.as_str())
     }
 
     /// The key that revokes it. An unidentified origin answers to its name's local key.
@@ -80,6 +81,7 @@ pub struct Broker {
     live: Vec<LiveGrant>,
     /// What the user has accepted for each installed plugin that may run.
     accepted: BTreeMap<String, Caps>,
+    confined: BTreeMap<PaneId, PaneAccess>,
     waiting: Vec<Request>,
     requests: u64,
 }
@@ -107,6 +109,25 @@ impl Broker {
 
     pub(crate) fn accepted(&self, plugin: &str) -> Option<Caps> {
         self.accepted.get(plugin).copied()
+    }
+
+    pub fn confined_panes(&self) -> &BTreeMap<PaneId, PaneAccess> {
+        &self.confined
+    }
+
+    /// With no `project`, the pane's confined program has ended, and its answers with it.
+    pub fn set_confined(&mut self, pane: PaneId, project: Option<String>) {
+        match project {
+            Some(project) => self.confined.insert(pane, PaneAccess::new(project)),
+            None => self.confined.remove(&pane),
+        };
+    }
+
+    /// The user's answer to a confined pane that wanted a file, a host or a socket. Returns what the host must save.
+    pub fn answer_confined(&mut self, pane: PaneId, permission: Permission, answer: Answer) -> Option<GrantChange> {
+        let change = self.confined.get_mut(&pane)?.answer(permission, answer, &self.saved)?;
+        self.apply(&change);
+        Some(change)
     }
 
     pub fn request(&mut self, asker: &Asker, caps: Permissions, wants_power: bool) -> Decision {
@@ -138,7 +159,8 @@ impl Broker {
         }
         let wanted = Allowance::new(asker, caps.clone());
         let counts = |allowance: &&Allowance| {
-            allowance.host_keys == wanted.host_keys && (!wants_power || allowance.program == wanted.program)
+            let is_same_place = allowance.host_keys == wanted.host_keys && allowance.confined_to == wanted.confined_to;
+            is_same_place && (!wants_power || allowance.program == wanted.program)
         };
         let mut saved = Vec::new();
         for name in asker.names() {
@@ -230,14 +252,14 @@ impl Broker {
     pub(crate) fn available_to_program(&self, asker: &Asker, is_chosen: impl Fn(Option<TabId>) -> bool) -> Caps {
         let live = self.live.iter().filter(|grant| is_chosen(grant.tab)).map(|grant| &grant.allowance);
         let saved = self.saved.grants.values().flat_map(SavedGrant::allowances);
-        let own = live.chain(saved).filter(|allowance| allowance.program == asker.program);
+        let own = live.chain(saved).filter(|allowance| allowance.is_for_program_of(asker));
         together(own).unwrap_or_default().everywhere()
     }
 
     /// Those of `wanted` that a request from this asker would have to ask the user for.
     pub fn not_yet_given(&self, asker: &Asker, wanted: Caps) -> Caps {
         let saved = asker.names().into_iter().flat_map(|name| self.saved.allowances(&asker.origin, name));
-        let own = self.live_for(asker).chain(saved).filter(|allowance| allowance.program == asker.program);
+        let own = self.live_for(asker).chain(saved).filter(|allowance| allowance.is_for_program_of(asker));
         wanted.without(together(own).unwrap_or_default().everywhere())
     }
 
@@ -247,7 +269,7 @@ impl Broker {
         if asker.names().len() > 1 && self.saved.blocks(&asker.origin, &asker.name) {
             return None;
         }
-        let own = self.live_for(asker).filter(|allowance| allowance.program == asker.program);
+        let own = self.live_for(asker).filter(|allowance| allowance.is_for_program_of(asker));
         together(own)
     }
 
@@ -264,6 +286,9 @@ impl Broker {
     /// Takes effect at once, on live grants too.
     pub fn apply(&mut self, change: &GrantChange) {
         self.saved.apply(change);
+        for access in self.confined.values_mut() {
+            access.apply(change);
+        }
         self.live.retain_mut(|grant| match change {
             GrantChange::Revoke(key, caps) if grant.key() == *key => {
                 grant.allowance.caps = grant.allowance.caps.without(caps.as_ref().unwrap_or(&Caps::ALL.into()));

@@ -25,10 +25,13 @@ pub enum Capability {
     AgentUse,
     PrefsWrite,
     NetFetch,
+    SecretsRead,
+    GuardedWrite,
+    SocketConnect,
 }
 
 /// In the enum's order: each capability, its name, and what it allows in the user's words.
-const TABLE: [(Capability, &str, &str); 21] = [
+const TABLE: [(Capability, &str, &str); 24] = [
     (Capability::Notify, "notify", "Show you notices"),
     (Capability::ScreenRead, "screen.read", "Read what is on screen in this tab"),
     (Capability::ScrollbackRead, "scrollback.read", "Read the screen and history of this tab"),
@@ -50,6 +53,9 @@ const TABLE: [(Capability, &str, &str); 21] = [
     (Capability::AgentUse, "agent.use", "Use an AI agent"),
     (Capability::PrefsWrite, "prefs.write", "Change settings"),
     (Capability::NetFetch, "net.fetch", "Fetch from the network"),
+    (Capability::SecretsRead, "secrets.read", "Read keys and passwords"),
+    (Capability::GuardedWrite, "guarded.write", "Change files that other programs run"),
+    (Capability::SocketConnect, "socket.connect", "Talk to services on this computer"),
 ];
 
 impl Capability {
@@ -71,7 +77,7 @@ impl Capability {
         TABLE[self as usize].2
     }
 
-    /// False for what a program would do by itself, which the terminal can neither give nor prevent.
+    /// False for what a program would do by itself, which the terminal can prevent only in a confined pane.
     pub fn is_enforced(self) -> bool {
         !matches!(
             self,
@@ -82,12 +88,28 @@ impl Capability {
                 | Self::AgentUse
                 | Self::PrefsWrite
                 | Self::NetFetch
+                | Self::SecretsRead
+                | Self::GuardedWrite
+                | Self::SocketConnect
         )
     }
 
     /// Whether a holder can run any command as the user.
     pub fn amounts_to_everything(self) -> bool {
         matches!(self, Self::ShellType | Self::TerminalWrite | Self::PromptInject | Self::Run)
+    }
+
+    /// Whether a holder in a confined pane could have something run outside its confinement. The panes that it opens
+    /// are confined as it is, so `run` is not among these.
+    pub fn ends_confinement(self) -> bool {
+        matches!(self, Self::ShellType | Self::TerminalWrite | Self::PromptInject | Self::McpTools)
+    }
+
+    /// Whether a holder in a confined pane could get, through Postern, at panes or hosts that it cannot reach itself.
+    pub fn reaches_past_confinement(self) -> bool {
+        let reads_freer_panes =
+            matches!(self, Self::ScreenRead | Self::ScrollbackRead | Self::PanesRead | Self::SessionRead);
+        reads_freer_panes || matches!(self, Self::NetRequest | Self::Arrange | Self::Ui) || self.ends_confinement()
     }
 
     /// What a script that needs this one is likely to need next.

@@ -4,6 +4,7 @@
 //! A host tells the [`Broker`] who is asking and for what, shows the user the requests that it cannot decide, and
 //! gets a [`Proof`] from it for every call.
 
+mod access;
 mod actor;
 mod broker;
 mod capability;
@@ -24,6 +25,7 @@ mod shell_words;
 mod ssh_arguments;
 pub mod to;
 
+pub use access::{PaneAccess, Rights};
 pub use actor::{Actor, PromptJob};
 pub use broker::{Answer, Broker, Decision, LiveGrant, Request, RequestId, WAITING_LIMIT};
 pub use capability::{Capability, Caps};
@@ -31,10 +33,12 @@ pub use entered::{Entered, Unfinished};
 pub use gate::{ConsentGate, TypingSpell};
 pub use limits::{LinkGuard, MessageWindow, Throttle};
 pub use need::{Need, Reach};
-pub use origin::{Asker, HostIdentity, HostKey, Origin, ProcessId, is_valid_name};
+pub use origin::{Asker, Confined, HostIdentity, HostKey, Origin, ProcessId, is_valid_name};
 pub use pane_processes::{PaneProcesses, Relay};
 pub use permission::{Permission, Permissions, Scope};
-pub use postern_base::{PaneId, Place, TabId, Time, counted, cut, visible, visible_json};
+pub use postern_base::{
+    Confinement, Extras, PaneId, Place, TabId, Time, counted, cut, is_public_address, visible, visible_json,
+};
 pub use principal::{Principal, Who};
 pub use process::{Code, Process, Stdio, names_relay};
 pub use program::{Program, Unnamed};

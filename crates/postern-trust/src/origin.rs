@@ -1,6 +1,6 @@
 //! Who is asking. The host finds all of this out by itself, except the name.
 
-use crate::{Place, Program, TabId};
+use crate::{Confinement, PaneId, Place, Program, TabId};
 use std::fmt;
 
 /// The start time tells a process from a later one with its number.
@@ -67,9 +67,22 @@ pub struct Asker {
     /// For a local asker.
     pub program: Option<Program>,
     pub place: Option<Place>,
+    pub confined: Option<Confined>,
+}
+
+/// The confined pane that an asker runs in or speaks through. It is known even where nothing else of the asker is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Confined {
+    pub pane: PaneId,
+    pub confinement: std::sync::Arc<Confinement>,
 }
 
 impl Asker {
+    /// The project that it is confined to.
+    pub fn confined_to(&self) -> Option<&str> {
+        Some(self.confined.as_ref()?.confinement.project.as_deref().unwrap_or_default())
+    }
+
     pub fn tab(&self) -> Option<TabId> {
         self.place.map(|place| place.tab)
     }

@@ -7,7 +7,7 @@ use std::fmt;
 use std::path::{Component, Path};
 
 /// How many limited permissions one set may have, and how long each one's scope may be.
-const COUNT_LIMIT: usize = 1024;
+pub(crate) const COUNT_LIMIT: usize = 1024;
 const SCOPE_BYTES: usize = 4096;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,6 +20,8 @@ pub enum Scope {
         name: String,
         port: Option<u16>,
     },
+    /// Just this one: an agent, or `@` and the name of an abstract socket.
+    Name(String),
 }
 
 impl Scope {
@@ -30,6 +32,7 @@ impl Scope {
             (Self::Host { name, port }, Self::Host { name: their_name, port: their_port }) => {
                 name == their_name && (port.is_none() || port == their_port)
             }
+            (Self::Name(ours), Self::Name(theirs)) => ours == theirs,
             _ => false,
         }
     }
@@ -40,7 +43,8 @@ impl Scope {
         is_plain.then(|| Self::Path(text.into()))
     }
 
-    fn host(text: &str) -> Option<Self> {
+    /// From `HOST` or `HOST:PORT`.
+    pub fn host(text: &str) -> Option<Self> {
         let (name, port) = match text.rsplit_once(':') {
             Some((name, port)) if !text.ends_with(']') => (name, Some(port.parse().ok()?)),
             _ => (text, None),
@@ -57,14 +61,15 @@ impl fmt::Display for Scope {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Everywhere => formatter.write_str("everywhere"),
-            Self::Path(text) | Self::Host { name: text, port: None } => formatter.write_str(text),
+            Self::Path(text) | Self::Name(text) | Self::Host { name: text, port: None } => formatter.write_str(text),
             Self::Host { name, port: Some(port) } => write!(formatter, "{name}:{port}"),
         }
     }
 }
 
 /// Written `net.request`, `net.request@example.com:443` or `files.read@/srv`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct Permission {
     pub capability: Capability,
     pub scope: Scope,
@@ -77,7 +82,13 @@ impl Permission {
         let scope = match capability {
             _ if scope.len() > SCOPE_BYTES => None,
             Capability::NetRequest => Scope::host(scope),
-            Capability::FilesRead | Capability::FilesWrite => Scope::path(scope),
+            Capability::SocketConnect if scope.starts_with('@') => Some(Scope::Name(scope.into())),
+            Capability::AgentUse if crate::is_valid_name(scope) => Some(Scope::Name(scope.into())),
+            Capability::FilesRead
+            | Capability::FilesWrite
+            | Capability::SecretsRead
+            | Capability::GuardedWrite
+            | Capability::SocketConnect => Scope::path(scope),
             _ => None,
         };
         Some(Self { capability, scope: scope? })
@@ -89,11 +100,31 @@ impl Permission {
             Scope::Everywhere => self.capability.meaning().into(),
             Scope::Host { .. } => format!("{}, only to {}", self.capability.meaning(), self.scope),
             Scope::Path(path) => format!("{}, only in {}", self.capability.meaning(), crate::visible(path)),
+            Scope::Name(name) => format!("{}, only {}", self.capability.meaning(), crate::visible(name)),
         }
     }
 
-    fn covers(&self, other: &Self) -> bool {
-        self.capability == other.capability && self.scope.covers(&other.scope)
+    pub fn covers(&self, other: &Self) -> bool {
+        match (self.capability, &self.scope) {
+            _ if self.capability != other.capability => false,
+            // A secret or a guarded path may lie inside another, and then needs a permission of its own.
+            (Capability::SecretsRead | Capability::GuardedWrite, Scope::Path(_)) => self.scope == other.scope,
+            _ => self.scope.covers(&other.scope),
+        }
+    }
+}
+
+impl TryFrom<String> for Permission {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        Self::parse(&text).ok_or_else(|| format!("{text:?} is not a permission"))
+    }
+}
+
+impl From<Permission> for String {
+    fn from(permission: Permission) -> Self {
+        permission.to_string()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Whose permissions a call uses.
 
-use crate::{Asker, Origin, PaneId, Permissions};
+use crate::{Asker, Confined, Origin, PaneId, Permissions};
 
 /// It outlives a connection, so that work that ends later can be checked again.
 #[derive(Clone, Debug)]
@@ -24,11 +24,20 @@ impl Who {
     pub fn new(name: &str, origin: &str) -> Self {
         Self { name: name.into(), origin: origin.into() }
     }
+
+    /// The origin of whatever runs in a pane that is confined to this project.
+    pub fn confined_origin(project: &str) -> String {
+        format!("confined to {project}")
+    }
 }
 
 impl Asker {
     pub fn who(&self) -> Who {
-        Who { name: self.name.clone(), origin: self.origin.to_string() }
+        let origin = match self.confined_to() {
+            Some(project) if self.origin == Origin::Local => Who::confined_origin(project),
+            _ => self.origin.to_string(),
+        };
+        Who { name: self.name.clone(), origin }
     }
 }
 
@@ -39,6 +48,10 @@ impl Principal {
 
     pub fn asker(&self) -> Option<&Asker> {
         if let Self::Guest { asker, .. } = self { Some(asker) } else { None }
+    }
+
+    pub fn confined(&self) -> Option<&Confined> {
+        self.asker()?.confined.as_ref()
     }
 
     /// The pane that it runs in, or speaks through.
@@ -61,7 +74,9 @@ impl Principal {
             (Self::Plugin(ours), Self::Plugin(theirs)) => ours == theirs,
             (Self::Guest { asker: ours, .. }, Self::Guest { asker: theirs, .. }) => {
                 let is_same_program = ours.origin == theirs.origin && ours.program == theirs.program;
-                is_same_program && ours.tab() == theirs.tab() && ours.names().contains(&theirs.name.as_str())
+                let confinement = |asker: &Asker| asker.confined.clone().map(|confined| confined.confinement);
+                let is_same_place = ours.tab() == theirs.tab() && confinement(ours) == confinement(theirs);
+                is_same_program && is_same_place && ours.names().contains(&theirs.name.as_str())
             }
             _ => false,
         }

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fmt;
 
-/// `fuzzball:NAME`, or `ssh:USER@HOST:PORT SHA256:…/NAME` with the first of the host's keys.
+/// `fuzzball:NAME`, or `ssh:USER@HOST:PORT SHA256:…/NAME` with the first of the host's keys. What the confined panes
+/// of a project may reach is under `project:PATH`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct GrantKey(String);
@@ -28,6 +29,14 @@ impl GrantKey {
         Self(format!("fuzzball:{name}"))
     }
 
+    pub fn of_project(path: &str) -> Self {
+        Self(format!("project:{path}"))
+    }
+
+    pub fn project(&self) -> Option<&str> {
+        self.0.strip_prefix("project:")
+    }
+
     pub fn name(&self) -> &str {
         self.0.rsplit([':', '/']).next().unwrap_or_default()
     }
@@ -38,7 +47,7 @@ impl GrantKey {
     }
 
     fn has_fingerprint(&self) -> bool {
-        self.0.contains(" SHA256:")
+        self.host().is_some() && self.0.contains(" SHA256:")
     }
 }
 
@@ -49,8 +58,9 @@ impl TryFrom<String> for GrantKey {
         let name = key.strip_prefix("fuzzball:").or_else(|| Some(key.strip_prefix("ssh:")?.rsplit_once('/')?.1));
         match name {
             Some(name) if is_valid_name(name) => Ok(Self(key)),
+            _ if key.starts_with("project:/") => Ok(Self(key)),
             _ => Err(format!(
-                "{key:?} is not a grant's key: those are fuzzball:NAME and ssh:USER@HOST:PORT SHA256:…/NAME"
+                "{key:?} is not a grant's key: those are fuzzball:NAME, project:PATH and ssh:USER@HOST:PORT SHA256:…/NAME"
             )),
         }
     }
@@ -70,17 +80,37 @@ pub struct Allowance {
     pub program: Option<Program>,
     /// On another host: the fingerprints of all the keys that ssh accepted from it.
     pub host_keys: Vec<String>,
+    /// The project that the holder is confined to. The same program, unconfined or elsewhere, is another holder.
+    pub confined_to: Option<String>,
     pub caps: Permissions,
 }
 
 impl Allowance {
     pub fn new(asker: &Asker, caps: Permissions) -> Self {
         let host_keys = if let Origin::Remote(host) = &asker.origin { host.fingerprints() } else { Vec::new() };
-        Self { program: asker.program.clone(), host_keys, caps }
+        Self { program: asker.program.clone(), host_keys, confined_to: asker.confined_to().map(String::from), caps }
+    }
+
+    /// For everything in the confined panes of the project that its key names.
+    pub fn for_project(caps: Permissions) -> Self {
+        Self { program: None, host_keys: Vec::new(), confined_to: None, caps }
+    }
+
+    /// Whom it was given to, in words.
+    pub fn holder(&self) -> Option<String> {
+        let program = self.program.as_ref()?;
+        Some(match &self.confined_to {
+            Some(project) => format!("{program}, confined to {project}"),
+            None => program.to_string(),
+        })
     }
 
     pub(crate) fn has_same_holder(&self, other: &Self) -> bool {
-        self.program == other.program && self.host_keys == other.host_keys
+        self.program == other.program && self.host_keys == other.host_keys && self.confined_to == other.confined_to
+    }
+
+    pub(crate) fn is_for_program_of(&self, asker: &Asker) -> bool {
+        self.program == asker.program && self.confined_to.as_deref() == asker.confined_to()
     }
 }
 
@@ -95,6 +125,8 @@ struct StoredAllowance {
     project: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     host_keys: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    confined_to: Option<String>,
     caps: Permissions,
 }
 
@@ -110,13 +142,13 @@ impl From<StoredAllowance> for Allowance {
             _ if command == Program::USER || is_bare_shell(&command) => Program::User,
             _ => Program::Command(command),
         });
-        Self { program, host_keys: stored.host_keys, caps: stored.caps }
+        Self { program, host_keys: stored.host_keys, confined_to: stored.confined_to, caps: stored.caps }
     }
 }
 
 impl From<Allowance> for StoredAllowance {
-    fn from(Allowance { program, host_keys, caps }: Allowance) -> Self {
-        let stored = Self { program: None, agent: None, project: None, host_keys, caps };
+    fn from(Allowance { program, host_keys, confined_to, caps }: Allowance) -> Self {
+        let stored = Self { program: None, agent: None, project: None, host_keys, confined_to, caps };
         match program {
             Some(Program::User) => Self { program: Some(Program::USER.into()), ..stored },
             Some(Program::Command(command)) => Self { program: Some(command), ..stored },
@@ -178,6 +210,12 @@ impl SavedGrants {
         }
     }
 
+    /// What the confined panes of this project may always reach.
+    pub fn of_project(&self, project: &str) -> Permissions {
+        let allowances = self.grants.get(&GrantKey::of_project(project)).map_or(&[][..], SavedGrant::allowances);
+        allowances.iter().flat_map(|allowance| allowance.caps.iter()).collect()
+    }
+
     /// Grants that name only the first of their host's keys. They cover nothing until they are bound to all of them.
     pub fn unbound(&self) -> impl Iterator<Item = &GrantKey> {
         let is_unbound = |grant: &SavedGrant| match grant {
@@ -205,7 +243,9 @@ impl SavedGrants {
             }
             GrantChange::Never(key) => {
                 self.grants.remove(key);
-                self.grants.insert(GrantKey::local(key.name()), SavedGrant::Never);
+                if key.project().is_none() {
+                    self.grants.insert(GrantKey::local(key.name()), SavedGrant::Never);
+                }
             }
             GrantChange::Revoke(key, None) => drop(self.grants.remove(key)),
             GrantChange::Revoke(key, Some(caps)) => {

@@ -44,9 +44,19 @@ fn askers() -> Vec<Asker> {
     for (origin, program) in sources {
         for (name, tab) in [("a", 0), ("a", 1), ("b", 0)] {
             let program = program.clone();
-            askers.push(Asker { name: name.into(), origin: origin.clone(), program, place: Some(place(tab, 0)) });
+            askers.push(Asker {
+                name: name.into(),
+                origin: origin.clone(),
+                program,
+                place: Some(place(tab, 0)),
+                confined: None,
+            });
         }
     }
+    // The first few again, in a confined pane.
+    let confinement = postern_trust::Confinement { project: Some("/a".into()), ..Default::default() };
+    let confined = Some(postern_trust::Confined { pane: place(0, 0).pane, confinement: confinement.into() });
+    askers.extend(askers.clone().into_iter().take(9).map(|asker| Asker { confined: confined.clone(), ..asker }));
     askers
 }
 
@@ -82,7 +92,7 @@ fn key(asker: &Asker) -> GrantKey {
 }
 
 fn same_source(a: &Asker, b: &Asker) -> bool {
-    (&a.name, &a.origin) == (&b.name, &b.origin)
+    (&a.name, &a.origin, &a.confined) == (&b.name, &b.origin, &b.confined)
 }
 
 fn allowed(broker: &Broker, asker: &Asker, need: Need, target: Place) -> Option<Capability> {

@@ -6,6 +6,7 @@ use crate::theme::filled;
 use postern_core::{Attention, Host};
 use postern_mux::{Tab, Workspace};
 use postern_plugin::tree::Tone;
+use postern_trust::PaneId;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -25,6 +26,10 @@ fn width(parts: &[Part]) -> usize {
     parts.iter().map(|(line, _)| line.width()).sum()
 }
 
+fn is_confined(host: &Host, pane: PaneId) -> bool {
+    host.mux().pane(pane).is_ok_and(|pane| pane.confinement().is_some())
+}
+
 impl Ui {
     pub(crate) fn status_area(&self) -> Rect {
         Rect { y: self.frame.size.rows - 1, height: 1, ..self.frame.area() }
@@ -39,6 +44,9 @@ impl Ui {
         let color = if self.keyboard.prefixed.is_some() { self.theme.warning } else { self.theme.accent };
         let name = Span::styled(format!(" {} ", fit(workspace.name(), 16)), filled(color));
         let mut left = vec![(name.into(), StatusTarget::Action("choose-workspace"))];
+        if self.focused_pane(host).is_some_and(|pane| is_confined(host, pane)) {
+            left.push((Span::styled(" CONFINED ", filled(self.theme.success)).into(), StatusTarget::Action("plugins")));
+        }
         let mut right = self.news(host, workspace);
         let tabs = self.tabs(host, workspace);
         let least = width(&left) + tabs[self.place_of_tab(host, workspace)].0.width();
@@ -110,8 +118,11 @@ impl Ui {
             } else {
                 ""
             };
+            // In a colour that no tab's name can have.
+            let confined = if tab.panes().into_iter().any(|pane| is_confined(host, pane)) { "▣ " } else { "" };
+            let confined = Span::styled(confined, style.patch(self.theme.tone(Tone::Success)));
             (
-                Line::from(vec![Span::styled(label, style), gap.into(), self.mark(host.attention(tab))]),
+                Line::from(vec![Span::styled(label, style), confined, gap.into(), self.mark(host.attention(tab))]),
                 StatusTarget::Tab(number),
             )
         };

@@ -162,6 +162,16 @@ impl Terminal {
         std::mem::take(&mut self.screen.events)
     }
 
+    /// For when another program takes over: no sequence is left half read, no mode is left on, and the text stays.
+    pub fn hand_over(&mut self) {
+        self.feed(b"\x18\x18");
+        if self.modes().alternate_screen {
+            self.feed(b"\x1b[?1049l");
+        }
+        self.screen.reset_modes();
+        self.take_events();
+    }
+
     pub fn size(&self) -> Size {
         Size { cols: self.screen.cols as u16, rows: self.screen.grid.len() as u16 }
     }

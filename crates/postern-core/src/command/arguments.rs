@@ -2,7 +2,7 @@
 
 use postern_mux::{Direction, Share};
 use postern_plugin::rpc::Error;
-use postern_trust::PaneId;
+use postern_trust::{Extras, PaneId};
 use serde::{Deserialize, Deserializer, Serialize};
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -32,7 +32,7 @@ impl FromStr for PaneRef {
     }
 }
 
-// These four are parts of other commands' arguments, where a doc comment would replace that command's help.
+// These are parts of other commands' arguments, where a doc comment would replace that command's help.
 
 #[derive(clap::Args, Serialize, Deserialize, Default)]
 #[serde(default)]
@@ -146,9 +146,38 @@ pub(crate) struct Start {
     /// Keep the pane, with its text and exit code, after the program has ended
     #[arg(long, short)]
     pub keep: bool,
+    /// Hold it to its project, and ask before it reaches further
+    #[arg(long)]
+    pub confined: bool,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub further: Further,
     /// The program and its arguments; by default your shell
     #[arg(last = true, value_name = "CMD")]
     pub command: Vec<String>,
+}
+
+#[derive(clap::Args, Serialize, Deserialize, Default)]
+#[serde(default)]
+pub(crate) struct Further {
+    /// When confined, it may read this file or folder too
+    #[arg(long, value_name = "PATH")]
+    read: Vec<String>,
+    /// When confined, it may change this file or folder too
+    #[arg(long, value_name = "PATH")]
+    write: Vec<String>,
+    /// When confined, it may connect to this host
+    #[arg(long, value_name = "HOST[:PORT]")]
+    host: Vec<String>,
+    /// When confined, it keeps this variable, though that looks like a credential
+    #[arg(long, value_name = "NAME")]
+    env: Vec<String>,
+}
+
+impl From<Further> for Extras {
+    fn from(Further { read, write, host, env }: Further) -> Self {
+        Self { read, write, hosts: host, env }
+    }
 }
 
 /// For a list that may be given as its one item.

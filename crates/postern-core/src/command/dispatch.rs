@@ -233,6 +233,9 @@ pub(crate) fn abandon(host: &mut Host, id: CallId) {
     host.waits.cancel(id, &mut host.agenda);
     host.plugins.give_up_tool_call(id, &mut host.agenda);
     host.typing.cancel(id, &mut host.agenda);
+    if let Some(pane) = host.desk.programs.covered_for(id) {
+        crate::covering::uncover(host, pane, Ok(serde_json::Value::Null));
+    }
     if let Some(pane) = host.desk.programs.starting(|then| then.opening_call() == Some(id)) {
         let _ = host.desk.mux.close(pane);
     }

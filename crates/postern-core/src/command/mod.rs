@@ -15,7 +15,7 @@ mod output;
 mod row;
 
 pub use arguments::PaneRef;
-pub(crate) use arguments::{Relative, Side, Start, Step, Switch, one_or_many};
+pub(crate) use arguments::{Further, Relative, Side, Start, Step, Switch, one_or_many};
 pub use context::{Context, PaneFor};
 pub(crate) use context::{Opening, Wanted};
 pub(crate) use dispatch::{abandon, answer, begin, confirmed, found, invoke, receive, run_again};

@@ -34,6 +34,7 @@ mod pane {
     pub mod break_out;
     pub mod clear_history;
     pub mod close;
+    pub mod confine;
     pub mod focus;
     pub mod join;
     pub mod list;
@@ -89,6 +90,7 @@ pub(crate) static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
     vec![
         Row::of::<pane::split::Split>("pane/split", Holding(Run)).spelt("pane split").link_guarded(),
         Row::of::<pane::open::Open>("pane/open", Holding(Run)).link_guarded(),
+        Row::of::<pane::confine::Confine>("pane/confine", Holding(Run)).spelt("confine").link_guarded(),
         Row::of::<pane::list::List>("pane/list", Holding(WorkspaceRead)).spelt("pane list"),
         Row::of::<pane::read::Read>("pane/read", Need::ReadScreen).spelt("pane read").ignoring_unknown_with_pane(),
         Row::of::<pane::send::Send>("terminal/send", Need::Type).spelt("pane send").link_guarded().ignoring_unknown_with_pane(),

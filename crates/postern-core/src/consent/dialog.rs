@@ -2,7 +2,7 @@
 
 use crate::callers::CallId;
 use crate::ways::Greeting;
-use crate::{Agent, CallerId, Prompt};
+use crate::{AccessQuestion, Agent, CallerId, Prompt};
 use postern_mux::WorkspaceId;
 use postern_plugin::manifest::Manifest;
 use postern_trust::{Answer, Asker, Caps, PaneId, Principal, Request, RequestId};
@@ -19,6 +19,8 @@ pub enum Question {
         kind: Option<&'static str>,
         offered: Caps,
     },
+    /// A confined pane wants a file, a host or a socket.
+    Access(Box<AccessQuestion>),
     Install {
         manifest: Box<Manifest>,
         asker: Option<Asker>,
@@ -74,6 +76,8 @@ pub(crate) enum Stake {
     Permission(CallId),
     /// The call runs again if the user agrees. The words are for the audit log.
     Confirmation(CallId, &'static str),
+    /// Calls that a confined pane's warden holds.
+    Access,
     /// A socket's `ask`.
     Name(CallId),
     Hello(Box<Greeting>),
@@ -138,8 +142,12 @@ impl Dialog {
     pub(crate) fn call(&self) -> Option<CallId> {
         match self.stake {
             Stake::Permission(call) | Stake::Confirmation(call, _) | Stake::Name(call) => Some(call),
-            Stake::Hello(_) | Stake::Card(_) | Stake::SendTo(_) | Stake::Desktop(..) => None,
+            Stake::Access | Stake::Hello(_) | Stake::Card(_) | Stake::SendTo(_) | Stake::Desktop(..) => None,
         }
+    }
+
+    pub(crate) fn is_about_access(&self) -> bool {
+        matches!(self.stake, Stake::Access)
     }
 
     pub(crate) fn greeting(&self) -> Option<&Greeting> {

@@ -12,8 +12,8 @@ use crate::{Desk, Effect};
 use postern_mux::{Tab, ViewId};
 use postern_plugin::rpc::Error;
 use postern_trust::{
-    Answer, Asker, Broker, Caps, Decision, GrantChange, Need, Permissions, Principal, Request, RequestId, SavedGrant,
-    SavedGrants, TabId, Target, Time,
+    Answer, Asker, Broker, Caps, Decision, GrantChange, Need, PaneId, Permission, Permissions, Principal, Request,
+    RequestId, SavedGrant, SavedGrants, TabId, Target, Time,
 };
 use std::collections::HashMap;
 
@@ -118,7 +118,10 @@ impl Consent {
         let Wish { asker, caps, wants_power, kind, offered } = wish;
         let principal = Principal::Guest { asker: asker.clone(), asked: caps.clone() };
         let decision = self.broker.request(&asker, caps.clone(), wants_power);
-        let offered = self.broker.not_yet_given(&asker, offered).without(caps.everywhere());
+        let mut offered = self.broker.not_yet_given(&asker, offered).without(caps.everywhere());
+        if asker.confined.is_some() {
+            offered = offered.iter().filter(|one| !one.reaches_past_confinement()).collect();
+        }
         let question = |id| Question::Approval { request: Request { id, asker, caps, wants_power }, kind, offered };
         match decision {
             Decision::TooManyWaiting => Err(TooManyWaiting),
@@ -230,6 +233,24 @@ impl Consent {
     pub(crate) fn set_accepted(&mut self, plugin: &str, caps: Option<Caps>, agenda: &mut Agenda) {
         self.broker.set_accepted(plugin, caps);
         agenda.redraw();
+    }
+
+    /// With no `project`, the pane is no longer confined.
+    pub(crate) fn set_confined(&mut self, pane: PaneId, project: Option<String>, agenda: &mut Agenda) {
+        self.broker.set_confined(pane, project);
+        agenda.post(News::GrantsChanged);
+    }
+
+    /// Returns the change that is to be saved.
+    pub(crate) fn answer_confined(
+        &mut self,
+        pane: PaneId,
+        permission: Permission,
+        answer: Answer,
+        agenda: &mut Agenda,
+    ) -> Option<GrantChange> {
+        agenda.post(News::GrantsChanged);
+        self.broker.answer_confined(pane, permission, answer)
     }
 
     pub(crate) fn bye(&mut self, asker: &Asker, agenda: &mut Agenda) {

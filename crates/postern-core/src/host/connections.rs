@@ -3,9 +3,9 @@
 use super::Host;
 use crate::agenda::News;
 use crate::ways::{self, installed, socket};
-use crate::{CallerId, Peer, SocketRole, Stream};
+use crate::{AuditRecord, CallerId, Peer, SocketRole, Stream};
 use postern_plugin::registry::Installed;
-use postern_trust::{SavedGrants, Time};
+use postern_trust::{Permission, SavedGrants, Time};
 
 impl Host {
     pub fn connect(&mut self, peer: Peer, role: SocketRole) -> CallerId {
@@ -42,6 +42,14 @@ impl Host {
     pub fn plugin_exited(&mut self, caller: CallerId, failure: Option<String>) {
         installed::exited(self, caller, failure);
         self.route();
+    }
+
+    /// A confined plugin tried for something that its card does not give it.
+    pub fn plugin_was_refused(&mut self, caller: CallerId, permission: &Permission) {
+        if let Some(principal) = self.callers.principal(caller) {
+            let record = AuditRecord::allowed(principal.who(), "request: blocked").only_if(false);
+            self.agenda.emit(AuditRecord { capabilities: vec![permission.to_string()], ..record }.into());
+        }
     }
 
     /// The plugin broke a limit that only the transport can see.

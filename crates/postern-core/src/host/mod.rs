@@ -17,6 +17,7 @@ pub use user::Attach;
 use crate::agenda::Agenda;
 use crate::agents::Agents;
 use crate::callers::Callers;
+use crate::confined::ConfinedPanes;
 use crate::programs::Programs;
 use crate::saving::Saving;
 use crate::subscribers::Subscribers;
@@ -35,7 +36,7 @@ pub struct Settings {
     pub mux: Options,
     pub utc_offset_minutes: i32,
     pub home: PathBuf,
-    /// Why plugins cannot be confined on this system, if they cannot.
+    /// Why nothing can be confined on this system, if they cannot.
     pub sandbox_problem: Option<String>,
 }
 
@@ -52,6 +53,7 @@ pub struct Host {
     pub(crate) callers: Callers,
     pub(crate) ways: Ways,
     pub(crate) consent: Consent,
+    pub(crate) confined: ConfinedPanes,
     pub(crate) typing: Typing,
     pub(crate) plugins: Plugins,
     pub(crate) screens: Screens,
@@ -73,6 +75,7 @@ impl Host {
             callers: Callers::default(),
             ways: Ways::default(),
             consent: Consent::default(),
+            confined: ConfinedPanes::default(),
             typing: Typing::default(),
             plugins: Plugins::default(),
             screens: Screens::default(),

@@ -5,10 +5,12 @@ use crate::agenda::News;
 use crate::launch::{self, AfterStart, Launch};
 use crate::programs::{Ending, UpkeepReason};
 use crate::ways::inband;
-use crate::{Effect, Exit, FolderFailure, StartError, Started, fault_point, output, ways};
+use crate::{Confining, Effect, Exit, FolderFailure, StartError, Started, covering, fault_point, output, ways};
+use postern_confine::Want;
 use postern_mux::SavedLayout;
+use postern_plugin::rpc::Error;
 use postern_plugin::tree::Tone;
-use postern_trust::PaneId;
+use postern_trust::{Confinement, PaneId, Permission};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 impl Host {
@@ -16,7 +18,9 @@ impl Host {
     pub fn restore(&mut self, saved: &SavedLayout) {
         for pane in self.desk.mux.restore(saved) {
             let folder = self.mux().pane(pane).map(|pane| pane.folder().to_owned()).unwrap_or_default();
-            let launch = Launch { folder, if_folder_fails: FolderFailure::StartAtHome, ..Launch::default() };
+            let confinement = self.mux().pane(pane).ok().and_then(|pane| pane.confinement().cloned());
+            let confining = confinement.map(|confinement| Confining { confinement, ..Confining::default() });
+            let launch = Launch { folder, if_folder_fails: FolderFailure::StartAtHome, confining, ..Launch::default() };
             launch::start(self, pane, launch, AfterStart::Restore);
         }
         self.route();
@@ -25,6 +29,30 @@ impl Host {
     pub fn pane_started(&mut self, pane: PaneId, started: Result<Started, StartError>) {
         launch::started(self, pane, started);
         self.route();
+    }
+
+    /// The pane's warden has settled what it is held to.
+    pub fn pane_confined(&mut self, pane: PaneId, confinement: Confinement) {
+        self.confined.begin(pane, confinement.project.clone().unwrap_or_default(), &mut self.consent, &mut self.agenda);
+        self.desk.programs.settle_confinement(pane, confinement.clone());
+        let _ = self.desk.mux.set_confinement(pane, Some(confinement));
+        self.route();
+    }
+
+    /// A call of this program, in a confined pane, waits for the user.
+    pub fn pane_wants(&mut self, pane: PaneId, program: String, want: Want) {
+        self.confined.wants(pane, program, want, &mut self.consent, &mut self.agenda);
+        self.route();
+    }
+
+    pub fn pane_withdraws(&mut self, pane: PaneId, permission: &Permission) {
+        self.confined.withdraws(pane, permission, &mut self.consent, &mut self.agenda);
+        self.route();
+    }
+
+    /// For what no answer could have allowed.
+    pub fn pane_was_refused(&mut self, pane: PaneId, program: &str, permission: &Permission) {
+        self.confined.refused(pane, program, permission, &mut self.agenda);
     }
 
     pub fn pane_output(&mut self, id: PaneId, bytes: &[u8]) {
@@ -55,6 +83,9 @@ impl Host {
     }
 
     pub fn pane_exited(&mut self, id: PaneId, exit: Exit) {
+        if covering::uncover(self, id, Ok(serde_json::json!({"paneId": id, "exitCode": exit.code()}))) {
+            return self.route();
+        }
         let now = self.now();
         let Some((ending, loss)) = self.desk.programs.end(id, exit, self.typing.last_input(id, now)) else { return };
         let code = exit.code();
@@ -112,6 +143,10 @@ impl Host {
 
     /// Ends all that hung on the pane's program, and hangs up on it if it still runs.
     pub(crate) fn release_program(&mut self, id: PaneId) {
+        if let Some(call) = self.desk.programs.uncover(id, &mut self.agenda) {
+            crate::command::answer(self, call, Err(Error::unavailable("the pane was closed")));
+        }
+        self.confined.end(id, &mut self.consent, &mut self.agenda);
         ways::end_guests_in(self, id);
         self.ways.forget_pane(id, &mut self.agenda);
         self.typing.end(id, &mut self.agenda);

@@ -7,7 +7,7 @@ use crate::screens::Audience;
 use crate::subscribers::public_event;
 use crate::typing::AfterTyping;
 use crate::ways::{self, inband, installed, socket, token};
-use crate::{Effect, Found, JobId, JobResult, Writer, command, desktop, launch, panels, prompts};
+use crate::{Effect, Found, JobId, JobResult, Question, Writer, command, desktop, launch, panels, prompts};
 use postern_mux::Event;
 use postern_plugin::rpc::Message;
 use postern_plugin::tree::Tone;
@@ -125,6 +125,7 @@ impl Host {
             News::SaveGrant(change) => self.saving.save_grant_change(change, None, &mut self.agenda),
             News::GrantsChanged => {
                 self.consent.close_settled(&mut self.agenda);
+                self.confined.tell_wardens(&self.consent, &mut self.agenda);
                 ways::take_back_what_is_not_granted(self);
                 self.agenda.redraw();
             }
@@ -163,6 +164,11 @@ impl Host {
         match stake {
             Stake::Permission(call) => command::run_again(self, call),
             Stake::Confirmation(call, words) => command::confirmed(self, call, words, verdict),
+            Stake::Access => {
+                if let Question::Access(question) = question {
+                    self.confined.answered(*question, verdict, &mut self.consent, &mut self.agenda);
+                }
+            }
             Stake::Name(call) => socket::name_decided(self, call, principal, &question, verdict),
             Stake::Hello(greeting) => inband::hello_decided(self, *greeting, verdict),
             Stake::Card(manifest) => installed::card_answered(self, *manifest, verdict),
@@ -179,6 +185,7 @@ impl Host {
                 self.look_at_processes(pane);
                 self.typing.type_next(pane, &self.desk, &self.consent, &mut self.agenda);
             }
+            Timer::AskForConfined(pane) => self.confined.ask(pane, &mut self.consent, &mut self.agenda),
             Timer::DecideLosses => self.desk.mux.decide_losses(self.agenda.now()),
             Timer::DismissNotice(view) => self.screens.dismiss_notice(view, &mut self.agenda),
             Timer::EndActivity => self.screens.end_activity(&mut self.agenda),

@@ -8,14 +8,14 @@ use crate::screens::Audience;
 use crate::typing::{Entry, Typing};
 use crate::ways::installed;
 use crate::{
-    Client, DialogId, Effect, FolderFailure, Invocation, Notice, Question, ScreenRequest, UiEvent, Verdict, command,
-    panels,
+    Client, Confining, DialogId, Effect, FolderFailure, Invocation, Notice, Question, ScreenRequest, UiEvent, Verdict,
+    command, panels,
 };
 use postern_mux::{NewWorkspace, Placement, ViewId};
 use postern_plugin::fetch::web_url;
 use postern_plugin::rpc::Error;
 use postern_plugin::tree::Tone;
-use postern_trust::{PaneId, Principal, Process, ProcessId};
+use postern_trust::{Extras, PaneId, Principal, Process, ProcessId};
 use postern_vt::Size;
 use postern_vt::input::Key;
 use serde_json::json;
@@ -28,6 +28,8 @@ pub struct Attach {
     pub workspace: Option<String>,
     /// To open in a new tab.
     pub command: Vec<String>,
+    /// That tab is opened confined, with a shell if there is no command.
+    pub confined: Option<Extras>,
     /// The client's own, by the path that it knows it by.
     pub folder: Option<PathBuf>,
     pub process: ProcessId,
@@ -46,13 +48,13 @@ impl Host {
     }
 
     fn try_attach(&mut self, ticket: u32, attach: Attach) -> Result<(), Error> {
-        let Attach { workspace, command, folder, process, client, size } = attach;
+        let Attach { workspace, command, confined, folder, process, client, size } = attach;
         let mux = &self.desk.mux;
         let found = match &workspace {
             Some(name) => mux.workspace_named(name).ok().map(|workspace| mux.current_pane(workspace)),
             None => mux.active_pane(),
         };
-        if found.is_some() && command.is_empty() {
+        if found.is_some() && command.is_empty() && confined.is_none() {
             let view = self.desk.mux.attach(size, found).map_err(command::mux_error)?;
             self.screens.set_client(view, Some(client));
             self.agenda.emit(Effect::Attached(ticket, Ok(view)));
@@ -62,9 +64,9 @@ impl Host {
             Some(workspace) => Placement::Tab(workspace.id()),
             None => Placement::Workspace(NewWorkspace { name: workspace, claim: None, size: Some(size) }),
         };
-        let mut launch = Launch { command, ..Launch::default() };
+        let mut launch = Launch { command, confining: confined.map(Confining::with), ..Launch::default() };
         launch.folder = folder.or_else(|| self.desk.programs.probe().working_folder(process.pid)).unwrap_or_default();
-        if launch.command.is_empty() {
+        if launch.command.is_empty() && launch.confining.is_none() {
             launch.if_folder_fails = FolderFailure::StartAtHome;
         } else {
             launch.environment_of = Some(process);

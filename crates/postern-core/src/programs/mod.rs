@@ -2,17 +2,19 @@
 //!
 //! An idle pane is never looked at.
 
+mod covered;
 mod foreground;
 mod output;
 
 pub(crate) use foreground::Foreground;
 
 use crate::agenda::{Agenda, Timer, TimerId};
+use crate::callers::CallId;
 use crate::launch::{AfterStart, Launch};
 use crate::typing::LastInput;
-use crate::{Effect, Probe, Spawn};
+use crate::{Confining, Effect, Probe, Spawn};
 use postern_mux::Loss;
-use postern_trust::{PaneId, Principal, Time};
+use postern_trust::{Confinement, PaneId, Principal, Time};
 use postern_vt::Size;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -61,6 +63,7 @@ struct Program {
     /// Empty for the user's shell.
     command: Vec<String>,
     first_folder: PathBuf,
+    confining: Option<Confining>,
     ending: Ending,
     opener: Option<(Principal, Time)>,
     foreground: Foreground,
@@ -73,13 +76,15 @@ struct Program {
 pub(crate) struct Programs {
     probe: Box<dyn Probe>,
     all: BTreeMap<PaneId, Program>,
+    /// The programs whose place a confined one has taken, each with the call that waits for that to end.
+    covered: BTreeMap<PaneId, (Program, CallId)>,
     /// When the last pane in line may next compress some history.
     last_compression: Time,
 }
 
 impl Programs {
     pub fn new(probe: Box<dyn Probe>) -> Self {
-        Self { probe, all: BTreeMap::new(), last_compression: Time::ZERO }
+        Self { probe, all: BTreeMap::new(), covered: BTreeMap::new(), last_compression: Time::ZERO }
     }
 
     pub fn probe(&self) -> &dyn Probe {
@@ -113,12 +118,19 @@ impl Programs {
             folder: program.first_folder.clone(),
             keep: program.ending == Ending::Keep,
             opened_by: program.opener.as_ref().map(|(opener, _)| opener.clone()),
+            confining: program.confining.clone(),
             ..Launch::default()
         })
     }
 
+    pub fn settle_confinement(&mut self, pane: PaneId, confinement: Confinement) {
+        if let Some(confining) = self.all.get_mut(&pane).and_then(|program| program.confining.as_mut()) {
+            confining.confinement = confinement;
+        }
+    }
+
     pub fn start(&mut self, pane: PaneId, launch: Launch, size: Size, then: AfterStart, agenda: &mut Agenda) {
-        let Launch { command, folder, if_folder_fails, environment_of, keep, opened_by, .. } = launch;
+        let Launch { command, folder, if_folder_fails, environment_of, keep, opened_by, confining } = launch;
         let ending = match (keep, command.is_empty()) {
             (true, _) => Ending::Keep,
             (false, true) => Ending::Close,
@@ -128,6 +140,7 @@ impl Programs {
             stage: Stage::Starting(then),
             command: command.clone(),
             first_folder: folder.clone(),
+            confining: confining.clone().map(|confining| Confining { pipes: None, ..confining }),
             ending,
             opener: opened_by.map(|opener| (opener, agenda.now())),
             foreground: Foreground::default(),
@@ -137,7 +150,7 @@ impl Programs {
             output: output::Pacing::default(),
         };
         self.all.insert(pane, program);
-        agenda.emit(Effect::Spawn(Spawn { pane, command, folder, if_folder_fails, environment_of, size }));
+        agenda.emit(Effect::Spawn(Spawn { pane, command, folder, if_folder_fails, environment_of, size, confining }));
     }
 
     /// Returns what was waiting for the start, if anything still was.

@@ -6,7 +6,7 @@ use crate::callers::CallId;
 use crate::keyboard::{self, Mover};
 use crate::launch::{self, AfterStart, Launch};
 use crate::typing::{self, AfterTyping, Hindrance, Keying, Order, Outcome, Progress, Purpose};
-use crate::{AuditRecord, CallerId, Found, Host, Job, JobResult, PaneInfo, command};
+use crate::{AuditRecord, CallerId, Confining, Found, Host, Job, JobResult, PaneInfo, command};
 use postern_mux::{Placement, WorkspaceId, short_name};
 use postern_plugin::rpc::Error;
 use postern_plugin::tree::Tone;
@@ -109,10 +109,14 @@ pub(crate) fn send(host: &mut Host, mut sending: Sending) {
         command: prompt.agent.map(|agent| prompt.command_line(agent, sending.is_confirmed())).unwrap_or_default(),
         folder: prompt.folder.clone().unwrap_or_else(|| launch::folder_beside(host, &placement)),
         opened_by: Some(sending.principal.clone()),
+        confining: Confining::as_that_of(&sending.principal),
         ..Launch::default()
     };
-    match host.desk.mux.open(placement, launch.folder.clone(), short_name(prompt.title.as_deref().unwrap_or_default()))
-    {
+    match host.desk.mux.open(
+        placement,
+        launch.first_known_folder(),
+        short_name(prompt.title.as_deref().unwrap_or_default()),
+    ) {
         Ok(pane) => launch::start(host, pane, launch, AfterStart::Prompt(Box::new(sending))),
         Err(error) => finish(host, sending, Err(command::mux_error(error))),
     }

@@ -7,7 +7,7 @@ use crate::consent::{Stake, Wish};
 use crate::programs::Foreground;
 use crate::{Dialog, Host, Job, RemoteHost, Verdict, Writer};
 use postern_plugin::inband::{Asked, Failure, Hello, ReplyTo, Request};
-use postern_trust::{Actor, Asker, Caps, MessageWindow, Origin, PaneId, ProcessId, Program, Relay};
+use postern_trust::{Actor, Asker, Caps, Confined, MessageWindow, Origin, PaneId, ProcessId, Program, Relay};
 use std::collections::HashMap;
 use std::path::PathBuf;
 
@@ -148,6 +148,7 @@ fn requester(host: &Host, pane: PaneId, foreground: &Foreground) -> Requester {
 fn named_request(host: &mut Host, id: PaneId, speaker: Speaker, reply: ReplyTo, request: Request) {
     let Some(pane) = host.desk.pane(id) else { return };
     let place = Some(pane.place());
+    let confined = pane.confinement().map(|confinement| Confined { pane: id, confinement: confinement.clone().into() });
     let (origin, program, process) = match requester(host, id, pane.foreground()) {
         Requester::Known(origin, program, process) => (origin, program, process),
         Requester::NeedsHost(ssh) => {
@@ -159,7 +160,7 @@ fn named_request(host: &mut Host, id: PaneId, speaker: Speaker, reply: ReplyTo, 
             return look_up(host, id, Job::FindRepository(folder), awaiting, (reply, request, speaker));
         }
     };
-    let asker = |name: &str| Asker { name: name.into(), origin, program, place };
+    let asker = |name: &str| Asker { name: name.into(), origin, program, place, confined };
     match request {
         Request::Hello(hello) => {
             greet(host, Greeting { pane: id, speaker, reply, asker: asker(&hello.name), process, hello })

@@ -134,7 +134,7 @@ pub(crate) fn pane_moved(host: &mut Host, pane: PaneId) {
 
 /// For a pane whose program ends, or that moves to another tab.
 pub(crate) fn end_guests_in(host: &mut Host, pane: PaneId) {
-    host.consent.withdraw(|dialog| dialog.pane() == Some(pane), &mut host.agenda);
+    host.consent.withdraw(|dialog| dialog.pane() == Some(pane) && !dialog.is_about_access(), &mut host.agenda);
     for caller in host.callers.in_pane(pane) {
         end_caller(host, caller);
         host.agenda.emit(Effect::Disconnect(caller));

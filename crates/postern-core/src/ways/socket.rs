@@ -6,7 +6,9 @@ use crate::callers::{CallId, Pause, Surroundings, Way};
 use crate::consent::{Stake, Wish};
 use crate::{CallerId, Effect, Host, Job, Question, Verdict, command};
 use postern_plugin::rpc::{self, Error, Message};
-use postern_trust::{Actor, Asker, Caps, Origin, PaneId, Permissions, Principal, Process, ProcessId, is_valid_name};
+use postern_trust::{
+    Actor, Asker, Caps, Confined, Origin, PaneId, Permissions, Principal, Process, ProcessId, is_valid_name,
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -24,6 +26,8 @@ pub enum Peer {
     InPane(PaneId, Vec<Process>),
     /// A guest that cannot be placed in a pane. The text says what is known of it.
     Unplaced(ProcessId, &'static str),
+    /// One of the last two, for which the warden of this pane made the connection.
+    Confined(Confined, Box<Peer>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,13 +63,18 @@ fn guest(asker: Asker) -> Principal {
 
 pub(crate) fn connect(host: &mut Host, peer: Peer, role: SocketRole) -> CallerId {
     let name = if role == SocketRole::Mcp { "mcp" } else { "cli" };
+    let (confined, peer) = match peer {
+        Peer::Confined(confined, peer) => (Some(confined), *peer),
+        other => (None, other),
+    };
     let unplaced = |process, what| {
-        guest(Asker { name: name.into(), origin: unidentified(process, what), program: None, place: None })
+        guest(Asker { name: name.into(), origin: unidentified(process, what), program: None, place: None, confined })
     };
     let (process, principal) = match &peer {
         Peer::Owner(process) => (*process, Principal::Owner),
         Peer::InPane(_, lineage) => (lineage[0].id, unplaced(lineage[0].id, "in no pane")),
         Peer::Unplaced(process, what) => (*process, unplaced(*process, what)),
+        Peer::Confined(..) => (ProcessId::default(), unplaced(ProcessId::default(), "in no pane")),
     };
     // An agent may start `postern mcp` with next to no environment.
     let environment_of = (role == SocketRole::Command).then_some(process);

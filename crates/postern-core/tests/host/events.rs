@@ -14,7 +14,7 @@ fn each_documented_event_is_sent_with_its_fields() {
     let mut sim = Sim::default();
     let plugin = sim.plugin("probe", json!({"permissions": ["workspace.read", "panes.read"]}));
     sim.call(plugin, "events/watch", json!({}));
-    let lines = "pane split --keep -- make; pane break; tab rename t; tab move --number 5; pane split; pane title t; \
+    let lines = "pane split --keep --confined -- make; pane break; tab rename t; tab move --number 5; pane split; pane title t; \
         workspace new w; workspace rename x; workspace close; buffer set b; pane respawn 2";
     for line in lines.split("; ") {
         sim.run(line);

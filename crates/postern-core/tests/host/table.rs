@@ -36,6 +36,7 @@ fn table() -> Vec<(&'static str, &'static str, Value)> {
         ("tab/select", "arrange", json!({"number": 1})),
         ("pane/split", "run", json!({"paneId": 2})),
         ("pane/open", "run", json!({})),
+        ("pane/confine", "run", json!({})),
         ("pane/list", "workspace.read", json!({})),
         ("pane/read", "panes.read", json!({"paneId": 2})),
         ("terminal/send", "terminal.write", json!({"paneId": 2, "text": "t"})),

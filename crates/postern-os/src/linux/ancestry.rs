@@ -27,6 +27,12 @@ impl Descent {
         self.0[self.0.len() - 1].session
     }
 
+    /// For a confined process: the same without the warden at its top, which acts for nobody.
+    pub fn below_warden(mut self, warden: i32) -> Option<Self> {
+        let top = self.0.pop()?;
+        (top.id.pid == warden && !self.0.is_empty()).then_some(self)
+    }
+
     /// `tty` is the path of the pane's terminal. `None` if one of them ends meanwhile.
     pub fn describe(&self, tty: &str) -> Option<Vec<Process>> {
         self.0.iter().map(|stat| stat.describe(tty)).collect()

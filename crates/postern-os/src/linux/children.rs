@@ -72,6 +72,13 @@ pub fn reap() -> Option<(i32, ExitStatus)> {
     Some((pid.as_raw_pid(), ExitStatus::from_raw(status.as_raw())))
 }
 
+/// Whether this process has a child, be it only one that has yet to be reaped.
+pub fn has_any() -> bool {
+    use process::WaitIdOptions as Options;
+    let options = Options::EXITED | Options::NOHANG | Options::NOWAIT | Options::from_bits_retain(libc::__WALL as u32);
+    process::waitid(process::WaitId::All, options).err() != Some(rustix::io::Errno::CHILD)
+}
+
 /// With `force` it is SIGKILL, otherwise SIGTERM. A group that has already gone is no error.
 pub fn end_group(group: i32, force: bool) {
     if let Some(group) = Pid::from_raw(group).filter(|group| !group.is_init()) {

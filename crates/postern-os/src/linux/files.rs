@@ -22,6 +22,12 @@ pub fn open_beneath(folder: &Path, relative: &Path) -> io::Result<File> {
     if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is not a regular file")) }
 }
 
+/// Opens a regular file whose path someone else may have chosen. A pipe or device in its place cannot block us.
+pub fn open_regular(path: &Path) -> io::Result<File> {
+    let file = File::from(rustix::fs::open(path, OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOCTTY, Mode::empty())?);
+    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is not a regular file")) }
+}
+
 /// Swaps two paths in one step, so that neither is ever missing. NFS cannot, and takes three.
 pub fn exchange(a: &Path, b: &Path) -> io::Result<()> {
     match rustix::fs::renameat_with(CWD, a, CWD, b, RenameFlags::EXCHANGE) {

@@ -208,7 +208,7 @@ pub fn start_time(process: ProcessId) -> Option<std::time::SystemTime> {
 }
 
 /// The children of all of a process's threads. One that has just ended has none.
-pub(crate) fn children(pid: i32) -> io::Result<Vec<i32>> {
+pub fn children(pid: i32) -> io::Result<Vec<i32>> {
     let mut children = Vec::new();
     for thread in fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten() {
         match fs::read_to_string(thread.path().join("children")) {
@@ -257,6 +257,27 @@ pub(crate) fn is_our_equal(process: ProcessId, program: &Path) -> bool {
         && Stat::of(process.pid).is_some_and(|stat| stat.id == process)
 }
 
+/// Opens anew a pipe that the process holds, to read or else to write. Any other kind of file is refused.
+pub fn open_pipe(pid: i32, number: u16, is_for_reading: bool) -> io::Result<std::os::fd::OwnedFd> {
+    use rustix::fs::{Mode, OFlags, open};
+    let held = open(format!("/proc/{pid}/fd/{number}"), OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+    let ours = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&held));
+    if !fs::read_link(&ours)?.as_os_str().as_encoded_bytes().starts_with(b"pipe:") {
+        return Err(io::Error::other("a redirected stream is not a pipe"));
+    }
+    Ok(open(ours, if is_for_reading { OFlags::RDONLY } else { OFlags::WRONLY } | OFlags::CLOEXEC, Mode::empty())?)
+}
+
+/// Whether the process may be in a sandbox that we are not in. Landlock and seccomp both need `NoNewPrivs`.
+pub fn may_be_sandboxed(pid: i32) -> bool {
+    let standing = |process: &str| {
+        let status = fs::read(format!("/proc/{process}/status")).ok()?;
+        let is_of_sandbox = |line: &&str| line.starts_with("NoNewPrivs:") || line.starts_with("Seccomp");
+        Some(String::from_utf8_lossy(&status).lines().filter(is_of_sandbox).collect::<String>())
+    };
+    standing(&pid.to_string()).is_none_or(|theirs| Some(theirs) != standing("self"))
+}
+
 /// Whether the process has been stopped, by a signal or a debugger.
 pub fn is_stopped(pid: i32) -> bool {
     let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
@@ -278,6 +299,28 @@ pub(crate) fn tcp_peers(pid: i32) -> Vec<SocketAddr> {
         }
     }
     peers
+}
+
+/// Each TCP socket on this computer that listens, with its inode.
+pub fn tcp_listeners() -> io::Result<Vec<(SocketAddr, u64)>> {
+    const LISTENING: &str = "0A";
+    let mut listeners = Vec::new();
+    for table in ["/proc/net/tcp", "/proc/net/tcp6"] {
+        let file = match fs::File::open(table) {
+            Err(error) if error.kind() == ErrorKind::NotFound && table.ends_with('6') => continue,
+            opened => opened?,
+        };
+        for line in io::BufRead::lines(io::BufReader::new(file)).skip(1) {
+            // The kernel lists them before all others.
+            let line = line?;
+            let [_, own, _, LISTENING, _, _, _, _, _, inode, ..] = line.split_whitespace().collect::<Vec<_>>()[..]
+            else {
+                break;
+            };
+            listeners.extend(socket_address(own).zip(inode.parse().ok()));
+        }
+    }
+    Ok(listeners)
 }
 
 /// The kernel prints an address as 32-bit words in the processor's own byte order.

@@ -57,15 +57,16 @@ impl PaneTree {
     }
 
     fn scan(&mut self, pty: &Pty, is_own_child: impl Fn(i32) -> bool) {
-        let adopted = inspect::children(std::process::id() as i32);
+        let root = pty.session();
+        let adopted = inspect::children(if pty.has_warden { pty.pid } else { std::process::id() as i32 });
         let mut complete = adopted.is_ok() && self.group.is_some();
-        let orphans = adopted.unwrap_or_default().into_iter().filter(|pid| *pid != pty.pid && !is_own_child(*pid));
+        let orphans = adopted.unwrap_or_default().into_iter().filter(|pid| *pid != root && !is_own_child(*pid));
         // `ssh -f` leaves the session, and still prints to its terminal.
         let is_detached_relay = |stat: &Stat| {
             names_relay(&stat.name) && stat.describe(&pty.name).is_some_and(|relay| relay.prints_on_pane())
         };
-        let orphans = orphans.filter_map(Stat::of).filter(|stat| stat.session == pty.pid || is_detached_relay(stat));
-        let mut found: Vec<Stat> = Stat::of(pty.pid).into_iter().chain(orphans).collect();
+        let orphans = orphans.filter_map(Stat::of).filter(|stat| stat.session == root || is_detached_relay(stat));
+        let mut found: Vec<Stat> = Stat::of(root).into_iter().chain(orphans).collect();
         let mut next = 0;
         while next < found.len() && found.len() < PROCESS_LIMIT {
             let children = inspect::children(found[next].id.pid);
@@ -86,7 +87,7 @@ impl PaneTree {
             found.into_iter().filter_map(|stat| describe(&stat).map(|process| (stat, process))).unzip();
         // Between a job's end and the shell taking the terminal back, the foreground group is empty.
         let group = self.group.filter(|group| all.iter().any(|process| process.group == *group));
-        let processes = PaneProcesses { root: pty.pid, foreground_group: group.unwrap_or(pty.pid), all, complete };
+        let processes = PaneProcesses { root, foreground_group: group.unwrap_or(root), all, complete };
         self.stats = stats;
         if processes != *self.processes {
             self.processes = Rc::new(processes);

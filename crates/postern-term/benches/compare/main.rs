@@ -4,6 +4,7 @@
 //! the docs. The same executable is also the program in each pane, and the plugin that is measured.
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
+mod confined;
 mod helper;
 mod inputs;
 mod peers;
@@ -22,6 +23,7 @@ fn main() {
     }
     match args.first().map(String::as_str) {
         Some("pane") => return helper::pane(&args[1]),
+        Some("time") => return confined::time(&args[1]),
         Some("pipe") => return helper::pipe_echo(),
         _ => {}
     }
@@ -35,6 +37,9 @@ fn main() {
     }
     if wanted("plugins") {
         plugins::run(&inputs, &mut report);
+    }
+    if wanted("confined") {
+        confined::run(&mut report);
     }
     if wanted("scale") {
         scale::run(&inputs, &mut report);

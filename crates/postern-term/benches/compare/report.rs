@@ -15,7 +15,7 @@ pub enum Target {
 
 #[derive(Default)]
 pub struct Report {
-    tables: [String; 3],
+    tables: [String; 4],
     speeds: Vec<(String, [Option<f64>; 4])>,
 }
 
@@ -63,6 +63,14 @@ impl Report {
         self.add(2, &[size.into(), name.into(), figure(usual), figure(tenfold), format!("{:.1}×", tenfold / usual)]);
     }
 
+    /// `times` are unconfined, confined, and under nono. `most` is the target, which nono's time may lower.
+    pub fn confined(&mut self, name: &str, (free, ours, nono): (f64, f64, Option<f64>), most: f64) {
+        let most = nono.map_or(most, |nono| nono.min(most));
+        let judged = verdict(ours <= most, format!("≤ {}", figure(most)));
+        let ratio = format!("{:.2}×", ours / free);
+        self.add(3, &[name.into(), figure(free), figure(ours), ratio, nono.map_or("–".into(), figure), judged]);
+    }
+
     pub fn finish(self, update_docs: bool) {
         let version = |subject: Subject, flag| {
             let output =
@@ -77,6 +85,7 @@ impl Report {
             ("Against tmux and zellij", format!("Work | {} | Target", names.join(" | "))),
             ("Plugins", "Work | ms | Compared with, ms | Target".into()),
             ("At ten times the size", "Usual size | Work | Usual, ms | Ten times, ms | Growth".into()),
+            ("Confined panes", "Work | Unconfined, ms | Confined, ms | Ratio | nono, asking, ms | Target".into()),
         ];
         let section = |((title, heading), rows): (&(&str, String), &String)| {
             format!("## {title}\n\n| {heading} |\n{}|\n{rows}\n", "|---".repeat(heading.split('|').count()))

@@ -8,15 +8,16 @@ use postern_core::find_row;
 use postern_os::signals::{self, Signals};
 use postern_os::tty::{self, SavedModes};
 use postern_plugin::rpc::Message;
+use postern_trust::Extras;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde_json::json;
 use std::io::IsTerminal;
 use std::os::fd::AsFd;
 use std::time::Duration;
 
-pub fn attach(paths: &Paths, workspace: Option<String>, command: Vec<String>) -> Result<()> {
+pub fn attach(paths: &Paths, workspace: Option<String>, command: Vec<String>, confined: Option<Extras>) -> Result<()> {
     if let Some(name) = workspace.as_ref().filter(|_| paths.is_in_pane()) {
-        return switch(paths, name, command);
+        return switch(paths, name, command, confined.is_some());
     }
     ensure!(std::io::stdin().is_terminal(), "attaching needs a terminal; from a script, use `postern tab new`");
     let terminal = tty::open_input().context("cannot open the terminal")?;
@@ -26,14 +27,15 @@ pub fn attach(paths: &Paths, workspace: Option<String>, command: Vec<String>) ->
     let (resized, ending) =
         (Signals::catch(&[signals::SIGWINCH])?, Signals::catch(&[&signals::ENDING[..], &[signals::SIGTSTP]].concat())?);
     let variable = |name: &str| std::env::var(name).ok();
-    let role = Role::Attach(Attach {
+    let role = Role::Attach(Box::new(Attach {
         workspace,
         command: command.clone(),
+        confined,
         folder: super::here(),
         term: variable("TERM").unwrap_or_default(),
         colorterm: variable("COLORTERM").unwrap_or_default(),
         login: LOGIN_VARIABLES.iter().filter_map(|name| Some((name.to_string(), variable(name)?))).collect(),
-    });
+    }));
     let mut connection = Connection::open_or_start(paths, &role, Some(terminal.as_fd()))
         .inspect_err(|_| modes.restore(&terminal))
         .map_err(|error| super::naming_program(error, &command))?;
@@ -49,17 +51,19 @@ pub fn attach(paths: &Paths, workspace: Option<String>, command: Vec<String>) ->
 }
 
 /// In a pane there is a client already, so that one goes to the workspace, which is made if need be.
-fn switch(paths: &Paths, name: &str, command: Vec<String>) -> Result<()> {
+fn switch(paths: &Paths, name: &str, command: Vec<String>, confined: bool) -> Result<()> {
     let mut connection = Connection::to_running(paths)?;
     let mut call =
         |method, params| super::table::call(&mut connection, find_row(method).context("no such method")?, params);
-    if command.is_empty() {
+    if command.is_empty() && !confined {
         match call("workspace/switch", json!({"name": name})) {
             Err(error) if error.to_string() == postern_mux::Error::NoSuchWorkspace.to_string() => {}
             switched => return switched.map(drop),
         }
     }
-    if let Some(note) = call("tab/new", json!({"workspace": name, "command": command}))?["note"].as_str() {
+    if let Some(note) =
+        call("tab/new", json!({"workspace": name, "command": command, "confined": confined}))?["note"].as_str()
+    {
         eprintln!("postern: {note}");
     }
     Ok(())

@@ -59,7 +59,9 @@ fn requests() -> Finding {
 fn confinement() -> Finding {
     match sandbox::support() {
         Ok(abi) => Fine(format!("Landlock {abi} and seccomp")),
-        Err(problem) => Problem(format!("{problem}, so plugins run only as WebAssembly or with full access")),
+        Err(problem) => Problem(format!(
+            "{problem}, so no pane can be confined, and plugins run only as WebAssembly or with full access"
+        )),
     }
 }
 

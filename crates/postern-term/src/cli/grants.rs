@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 
 #[derive(Subcommand)]
 pub enum GrantsCommand {
-    /// List what is saved, and what lasts until a tab closes
+    /// List what is saved, and what lasts until a tab or a confined pane closes
     List {
         #[arg(long)]
         json: bool,
@@ -27,7 +27,7 @@ pub enum GrantsCommand {
     },
     /// Take back a grant, or a Never
     Revoke {
-        /// A key from the list, or a bare NAME for fuzzball:NAME or else the only key with that name
+        /// A key from the list, a project's folder, or a bare NAME for fuzzball:NAME or else the only key with that name
         #[arg(value_parser = |text: &str| parse_key(text).map(|key| (key, is_valid_name(text))))]
         key: (GrantKey, bool),
         /// Take back only these
@@ -37,6 +37,11 @@ pub enum GrantsCommand {
 }
 
 fn parse_key(text: &str) -> Result<GrantKey, String> {
+    if text.starts_with(['/', '.']) {
+        let project =
+            std::fs::canonicalize(text).or_else(|_| std::path::absolute(text)).map_err(|error| error.to_string())?;
+        return Ok(GrantKey::of_project(&project.to_string_lossy()));
+    }
     if is_valid_name(text) { Ok(GrantKey::local(text)) } else { GrantKey::try_from(text.to_owned()) }
 }
 
@@ -52,8 +57,9 @@ fn list(paths: &Paths, server: Option<&mut Connection>, params: Value) -> Result
         match grant {
             SavedGrant::Never => rows.push(json!({"key": key, "decision": "never", "caps": []})),
             SavedGrant::Always(allowances) => {
-                for Allowance { program, host_keys, caps } in allowances {
-                    let program = program.map(|program| program.to_string());
+                for allowance in allowances {
+                    let program = allowance.holder();
+                    let Allowance { host_keys, caps, .. } = allowance;
                     let mut row = json!({"key": key, "decision": "always", "caps": caps, "program": program});
                     if !host_keys.is_empty() {
                         row["hostKeys"] = host_keys.into();
@@ -99,7 +105,13 @@ impl GrantsCommand {
                 );
                 return Ok(());
             }
-            Self::Never { key } => GrantChange::Never(key),
+            Self::Never { key } => {
+                ensure!(
+                    key.project().is_none(),
+                    "a project has no Never; take back what it has with `postern grants revoke`"
+                );
+                GrantChange::Never(key)
+            }
             Self::Revoke { key: (mut key, is_bare), capabilities } => {
                 // With a damaged file there is no list, but the tabs' grants must still go.
                 let caps = Permissions::try_from(capabilities).map_err(anyhow::Error::msg)?;

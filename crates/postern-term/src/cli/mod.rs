@@ -1,6 +1,7 @@
 //! The command line. Help, completions and the man page come from these definitions and from the command table.
 
 mod attach;
+mod confine;
 mod doctor;
 mod grants;
 mod input;
@@ -16,7 +17,7 @@ use print::{print_list, print_table};
 
 use crate::connection::Connection;
 use crate::paths::Paths;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use postern_core::Invocation;
 use serde_json::json;
@@ -32,6 +33,9 @@ struct Cli {
     /// Show this workspace, making it if there is none of that name
     #[arg(long, short, value_name = "NAME")]
     workspace: Option<String>,
+    /// Open the program, or a shell, in a confined tab
+    #[arg(long)]
+    confined: bool,
     /// A program to open in a new tab
     #[arg(last = true, value_name = "CMD")]
     program: Vec<String>,
@@ -123,6 +127,9 @@ pub fn run() -> Result<()> {
     }
     let words: Vec<String> =
         std::env::args_os().skip(1).take(2).map(|word| word.to_string_lossy().into_owned()).collect();
+    if first == "warden" {
+        match postern_warden::run().context("only the server starts a warden")? {}
+    }
     // Only the one command's definition is built, which is most of what a script's call costs.
     if let Some((row, length)) = Invocation::row_of(&words) {
         let command = table::adapt(row, row.command()).bin_name(format!("postern {}", words[..length].join(" ")));
@@ -130,7 +137,9 @@ pub fn run() -> Result<()> {
     }
     let cli = Cli::from_arg_matches(&command_line().get_matches())?;
     let paths = Paths::find()?;
-    let Some(command) = cli.command else { return attach::attach(&paths, cli.workspace, cli.program) };
+    let Some(command) = cli.command else {
+        return attach::attach(&paths, cli.workspace, cli.program, cli.confined.then(Default::default));
+    };
     match command {
         Command::Stop => Connection::stop_server(&paths),
         Command::Ask { name, capabilities } => crate::inband::ask(&paths, &name, &capabilities),

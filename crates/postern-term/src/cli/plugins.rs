@@ -160,8 +160,8 @@ impl Plugins<'_> {
 
 fn real_paths(paths: Vec<PathBuf>, changeable: &[PathBuf]) -> Result<Vec<String>> {
     let real = |path: PathBuf| {
-        let real = postern_os::sandbox::resolve(&path, changeable)
-            .with_context(|| format!("cannot allow {}", path.display()))?;
+        let real =
+            postern_warden::resolve(&path, changeable).with_context(|| format!("cannot allow {}", path.display()))?;
         real.into_os_string().into_string().ok().with_context(|| format!("{} is not valid UTF-8", path.display()))
     };
     paths.into_iter().map(real).collect()

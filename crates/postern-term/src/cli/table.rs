@@ -32,6 +32,9 @@ pub fn run(row: &Row, matches: &ArgMatches, paths: &Paths) -> Result<()> {
     if let Input::Text { or_else } = row.input() {
         input::add_text(&mut params, matches.get_flag("stdin"), or_else)?;
     }
+    if row.name() == "pane/confine" {
+        return super::confine::run(row, params, paths);
+    }
     if let Some(named) = params["cwd"].as_str().filter(|named| !Path::new(named).starts_with("~")) {
         ensure!(Path::new(named).is_dir(), "{named} is not a folder");
     }
@@ -75,7 +78,7 @@ pub fn call(connection: &mut Connection, row: &Row, mut params: Value) -> Result
     if matches!(row.output(), Output::Text { .. }) {
         params["postern:raw"] = true.into();
     }
-    if row.has_parameter("cwd") {
+    if row.has_parameter("cwd") || row.has_parameter("read") {
         params["postern:folder"] = super::here().into();
     }
     // The server keeps the time of a wait. This is for one that has stopped answering. From a pane, the time starts

@@ -63,7 +63,21 @@ fn find(name: &'static str, question: &[&str]) -> Result<Interpreter> {
     let program = PathBuf::from(answer.lines().next().with_context(|| format!("{name} does not start"))?);
     let real = program.canonicalize()?;
     let prefixes = answer.lines().skip(1).map(Path::new).chain(real.ancestors().nth(2));
-    let files = prefixes.flat_map(|prefix| PARTS.map(|part| prefix.join(part))).chain([real.clone()]).collect();
+    let files = prefixes
+        .flat_map(|prefix| PARTS.map(|part| prefix.join(part)))
+        .chain([real.clone()])
+        .chain(libraries_of(&real))
+        .collect();
     found.push((name, Interpreter { program, files }));
     Ok(found[found.len() - 1].1.clone())
+}
+
+/// What it loads from outside its own prefix. Homebrew keeps each library in a prefix of its own, beside the program's.
+fn libraries_of(program: &Path) -> Vec<PathBuf> {
+    let mut listing = Command::new(program);
+    listing.env("LD_TRACE_LOADED_OBJECTS", "1").current_dir("/");
+    let listed = children::output_within(listing, Duration::from_secs(5)).unwrap_or_default();
+    let path_in = |line: &str| Some(PathBuf::from(line[line.find('/')?..].rsplit_once(" (")?.0));
+    let cellar = program.ancestors().find(|folder| folder.ends_with("Cellar")).map(Path::to_owned);
+    listed.lines().filter_map(path_in).chain(cellar).collect()
 }

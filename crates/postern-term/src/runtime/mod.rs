@@ -5,8 +5,8 @@ mod wasm;
 
 use crate::paths::{self, Paths, make_private};
 use anyhow::{Context, Result};
-use postern_os::children;
-use postern_os::sandbox::{Confinement, Policy};
+use postern_confine::orders::{Orders, PluginOrders, Subject};
+use postern_os::{children, sandbox};
 use postern_plugin::manifest::{Access, Manifest, Runtime};
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::unix::fs::PermissionsExt;
@@ -22,6 +22,8 @@ const HARMLESS_VARIABLES: [&str; 5] = ["HOME", "LANG", "LC_ALL", "LC_CTYPE", "TZ
 
 pub enum Prepared {
     Process(Box<Command>),
+    /// A warden is started, which starts the plugin.
+    Confined(Box<Orders>),
     Wasm(std::fs::File),
 }
 
@@ -81,21 +83,6 @@ pub fn prepare(
     let inherited_path =
         std::env::var_os("PATH").filter(|_| confined_to.is_none()).unwrap_or("/usr/local/bin:/usr/bin:/bin".into());
     let runtime_folder = interpreter.as_ref().and_then(|interpreter| interpreter.program.parent()).map(Path::to_owned);
-    children::start_clean(&mut command);
-    children::end_with_parent(&mut command);
-    if let Some(access) = confined_to {
-        let temporary = data_dir.join("tmp");
-        // The plugin may have put anything under this name. That is its own affair: it is never written through.
-        let _ = std::fs::create_dir(&temporary);
-        command
-            .env_clear()
-            .envs(HARMLESS_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
-            .env("TMPDIR", temporary);
-        let runtime = interpreter.map(|interpreter| interpreter.files).unwrap_or_default();
-        Confinement::new(&policy(dir, data_dir, runtime, access, paths)?)
-            .context("cannot confine it")?
-            .apply_to(&mut command);
-    }
     command
         .env("PATH", std::env::join_paths(runtime_folder.into_iter().chain(std::env::split_paths(&inherited_path)))?)
         .env("AGENTTY_PLUGIN_ID", &manifest.id)
@@ -104,25 +91,53 @@ pub fn prepare(
         .env("AGENTTY_VERSION", postern_core::VERSION)
         .env("AGENTTY_LANGUAGE", "en")
         .env("AGENTTY_BIN", &paths.program);
-    Ok(Prepared::Process(Box::new(command)))
+    let Some(access) = confined_to else {
+        children::start_clean(&mut command);
+        children::end_with_parent(&mut command);
+        return Ok(Prepared::Process(Box::new(command)));
+    };
+    sandbox::support().map_err(anyhow::Error::msg).context("cannot confine it")?;
+    let temporary = data_dir.join("tmp");
+    // The plugin may have put anything under this name. That is its own affair: it is never written through.
+    let _ = std::fs::create_dir(&temporary);
+    command
+        .envs(HARMLESS_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
+        .env("TMPDIR", temporary);
+    let runtime = interpreter.map(|interpreter| interpreter.files).unwrap_or_default();
+    Ok(Prepared::Confined(Box::new(Orders {
+        commands: vec![[command.get_program()].into_iter().chain(command.get_args()).map(Into::into).collect()],
+        folder: dir.into(),
+        environment: command.get_envs().filter_map(|(name, value)| Some((name.into(), value?.into()))).collect(),
+        home: paths::home().into(),
+        protected: paths.protected(),
+        binary: paths.program.clone().into(),
+        subject: Subject::Plugin(orders(dir, data_dir, runtime, access, paths)?),
+    })))
 }
 
-fn policy(dir: &Path, data_dir: &Path, runtime: Vec<PathBuf>, access: &Access, paths: &Paths) -> Result<Policy> {
+fn orders(dir: &Path, data_dir: &Path, runtime: Vec<PathBuf>, access: &Access, paths: &Paths) -> Result<PluginOrders> {
+    let changeable = crate::store::plugins::changeable(paths)?;
     let expand = |path: &String| Access::expand(path, &paths::home());
-    let (own, linked) =
-        if dir.starts_with(paths.plugins()) { (vec![dir.into()], None) } else { (Vec::new(), Some(dir.into())) };
-    Ok(Policy {
-        own_read: own,
-        own_write: vec![data_dir.into()],
-        read: access.read.iter().map(expand).chain(runtime).chain(linked).collect(),
-        write: access.write.iter().map(expand).collect(),
-        protected: [paths.config.clone(), paths.config_file(), paths.state.clone(), paths.run.clone()]
-            .into_iter()
-            .chain([paths.program.clone()])
-            .collect(),
-        changeable: crate::store::plugins::changeable(paths)?,
-        network: access.network,
+    // A link where any plugin can write, or once could, may be a plugin's, and is not followed.
+    let real = |path: PathBuf| postern_warden::resolve(&path, &changeable).ok().map(Into::into);
+    let is_installed = dir.starts_with(paths.plugins());
+    let linked = Some(dir.to_owned()).filter(|_| !is_installed);
+    Ok(PluginOrders {
+        code: Some(dir.canonicalize()?.into()).filter(|_| is_installed),
+        data: data_dir.into(),
+        read: access.read.iter().map(expand).chain(runtime).chain(linked).filter_map(real).collect(),
+        write: access.write.iter().map(expand).filter_map(real).collect(),
+        has_network: access.network,
     })
+}
+
+/// The command that starts a warden, which takes its orders from this channel.
+pub fn warden(channel: std::os::unix::net::UnixStream) -> Prepared {
+    let mut command = Command::new("/proc/self/exe");
+    std::os::unix::process::CommandExt::arg0(&mut command, "postern").arg("warden").current_dir("/");
+    children::start_clean(&mut command);
+    sandbox::give_channel(&mut command, channel);
+    Prepared::Process(Box::new(command))
 }
 
 /// A process is killed when the calling thread ends, and the caller reaps it. `wasm_ended` is told why a WebAssembly
@@ -134,6 +149,7 @@ pub fn start(prepared: Prepared, wasm_ended: impl FnOnce(Option<String>) + Send 
         Prepared::Process(mut command) => {
             Handle::Process(command.stdin(stdin).stdout(stdout).stderr(stderr).spawn()?.id() as i32)
         }
+        Prepared::Confined(_) => return Err(io::Error::other("it has no warden")),
         Prepared::Wasm(module) => {
             let stop = Arc::new(AtomicBool::new(false));
             let stopping = stop.clone();

@@ -103,7 +103,7 @@ impl Server {
 
     /// The terminal is touched only once there is something to show on it.
     pub(super) fn attach(&mut self, id: u32, client: ProcessId, attach: Attach, tty: OwnedFd) {
-        let Attach { workspace, command, folder, term, colorterm, login } = attach;
+        let Attach { workspace, command, confined, folder, term, colorterm, login } = attach;
         let login: Vec<_> = login.into_iter().collect();
         self.use_login(login.clone());
         if self.host.settings().mux.palette.background.is_none() {
@@ -115,8 +115,10 @@ impl Server {
         let described = postern_core::Client { pid: client.pid, tty: tty_name.unwrap_or_default(), term: term.clone() };
         self.newcomers.insert(id, Newcomer { tty, term, features, login });
         let folder = folder.map(Into::into);
-        self.host
-            .attach(id, postern_core::Attach { workspace, command, folder, process: client, client: described, size });
+        self.host.attach(
+            id,
+            postern_core::Attach { workspace, command, confined, folder, process: client, client: described, size },
+        );
     }
 
     pub(super) fn welcome(&mut self, id: u32, view: Result<ViewId, Error>) {

@@ -27,6 +27,9 @@ impl Server {
             }
             Effect::Resize { pane, size } => self.panes.resize(pane, size),
             Effect::Close(pane) => self.close_pane(pane),
+            Effect::Cover(pane) => self.cover_pane(pane),
+            Effect::Uncover(pane) => self.uncover_pane(pane),
+            Effect::SetRights(pane, rights) => self.set_rights(pane, rights),
             Effect::WatchRelays { pane, processes } => self.watch_relays(pane, &processes),
             Effect::Drain(pane) => self.drain_pane(pane),
             Effect::StartPlugin { caller, plugin } => self.start_plugin(caller, *plugin),

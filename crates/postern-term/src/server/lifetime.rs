@@ -81,6 +81,7 @@ fn start(paths: Paths) -> Result<Option<(Server, Poll)>> {
         idle_since: None,
         exiting: false,
         starting: Default::default(),
+        wardens: Default::default(),
         sockets: Default::default(),
         ssh_agent: None,
         paths,

@@ -17,6 +17,7 @@ mod reload;
 mod sockets;
 mod source;
 mod spawn;
+mod wardens;
 
 pub use lifetime::run;
 
@@ -82,6 +83,7 @@ struct Server {
     listen_asked: Signals,
     panes: panes::Panes,
     starting: HashMap<PaneId, spawn::Starting>,
+    wardens: wardens::Wardens,
     listening: listening::Listening,
     sockets: sockets::Sockets,
     clients: Vec<clients::Client>,
@@ -183,6 +185,7 @@ impl Server {
             Source::Tty(id) => return self.attend_tty(id),
             Source::Connection(id) => return self.attend_connection(id),
             Source::Plugin(caller) => return self.attend_plugin(caller),
+            Source::Warden(pane) => return self.attend_warden(pane),
             Source::Relay(pane) => self.host.look_at_processes(pane),
             Source::Listeners => self.accept(),
             Source::Files => self.files_changed(),
@@ -203,8 +206,10 @@ impl Server {
     fn reap(&mut self) {
         self.children_ended.take();
         while let Some((pid, status)) = postern_os::children::reap() {
+            self.wardens.child_ended(pid);
             match self.panes.with_pid(pid) {
                 Some(pane) => self.pane_ended(pane, status),
+                None if self.panes.note_covered_end(pid, status) => {}
                 None => self.process_ended(pid, status),
             }
         }

@@ -35,6 +35,14 @@ impl Outbox {
         }
     }
 
+    /// What is still to be written, other than what is for one group alone.
+    pub fn into_typed(mut self) -> Vec<u8> {
+        if let Some((first, _)) = self.pieces.front_mut() {
+            first.drain(..self.written);
+        }
+        self.pieces.into_iter().filter(|(_, only_for)| only_for.is_none()).flat_map(|(bytes, _)| bytes).collect()
+    }
+
     /// Writes what there is room for. `reader` gives the group that would read it. If the other end has gone, all is
     /// dropped. Returns whether there may be room for more.
     pub fn flush(&mut self, descriptor: impl AsFd, reader: impl Fn() -> Option<i32>) -> bool {

@@ -38,9 +38,18 @@ struct PaneIo {
     held: Vec<u8>,
 }
 
+/// A program whose place a confined one has taken.
+struct Covered {
+    io: PaneIo,
+    /// What was typed after the command, until the confined program's terminal is open.
+    typed_ahead: Vec<u8>,
+    end: Option<ExitStatus>,
+}
+
 #[derive(Default)]
 struct Shared {
     panes: HashMap<PaneId, PaneIo>,
+    covered: HashMap<PaneId, Covered>,
     /// The programs that we started, as against orphans that we adopted.
     own_children: HashSet<i32>,
     /// Grows before each read, so that what was read is never judged by an earlier look at the processes.
@@ -97,13 +106,34 @@ impl Panes {
     }
 
     pub fn hang_up(&self) {
-        self.0.borrow_mut().panes.clear();
+        let Shared { panes, covered, .. } = &mut *self.0.borrow_mut();
+        panes.clear();
+        covered.clear();
+    }
+
+    /// Returns whether it was a covered program. Its pane hears of that when it is given back.
+    pub fn note_covered_end(&self, pid: i32, status: ExitStatus) -> bool {
+        let covered = &mut self.0.borrow_mut().covered;
+        covered
+            .values_mut()
+            .find(|covered| covered.io.pty.pid == pid)
+            .map(|covered| covered.end = Some(status))
+            .is_some()
+    }
+
+    pub fn take_typed_ahead(&self, pane: PaneId) -> Vec<u8> {
+        self.0
+            .borrow_mut()
+            .covered
+            .get_mut(&pane)
+            .map(|covered| std::mem::take(&mut covered.typed_ahead))
+            .unwrap_or_default()
     }
 }
 
 impl Probe for Panes {
     fn processes(&self, pane: PaneId) -> Rc<PaneProcesses> {
-        let Shared { panes, own_children, moment } = &mut *self.0.borrow_mut();
+        let Shared { panes, own_children, moment, .. } = &mut *self.0.borrow_mut();
         let Some(io) = panes.get_mut(&pane) else { return Rc::default() };
         let seen = io.seen.take().filter(|(when, _)| when == moment);
         io.seen
@@ -122,6 +152,10 @@ impl Probe for Panes {
 
     fn working_folder(&self, pid: i32) -> Option<PathBuf> {
         inspect::working_folder(pid)
+    }
+
+    fn may_be_sandboxed(&self, pid: i32) -> bool {
+        inspect::may_be_sandboxed(pid)
     }
 
     fn random(&self) -> [u8; 16] {
@@ -209,15 +243,54 @@ impl Server {
 
     /// What its program wrote last still counts, within reason: another process may be writing on.
     pub(super) fn pane_ended(&mut self, pane: PaneId, status: ExitStatus) {
+        let ended = self.panes.with(pane, |io| io.pty.pid);
+        while self.attend_warden(pane) {}
         self.attend_start(pane);
+        self.confined_start_ended(pane, Err(postern_core::StartError::Program("its warden ended".into())));
         self.carry_out_effects();
+        // A program that could not start has given the pane back already.
+        if self.panes.with(pane, |io| io.pty.pid) != ended {
+            return;
+        }
         self.colors_known();
         (0..64).map_while(|_| self.read_pane(pane)).for_each(drop);
         self.host.pane_exited(pane, status.code().map_or(Exit::Signal(status.signal().unwrap_or(0)), Exit::Code));
     }
 
+    /// What was typed ahead was meant for the confined program, and must not be left for the shell to run afterwards.
+    pub(super) fn cover_pane(&mut self, pane: PaneId) {
+        let Some(mut io) = self.panes.0.borrow_mut().panes.remove(&pane) else { return };
+        self.sources.remove(&io.pty, Source::Pane(pane));
+        let mut typed_ahead = io.pty.take_unread_input().unwrap_or_default();
+        typed_ahead.extend(std::mem::take(&mut io.input).into_typed());
+        self.panes.0.borrow_mut().covered.insert(pane, Covered { io, typed_ahead, end: None });
+    }
+
+    pub(super) fn uncover_pane(&mut self, pane: PaneId) {
+        self.close_program(pane);
+        let Some(Covered { io, end, .. }) = self.panes.0.borrow_mut().covered.remove(&pane) else { return };
+        let _ = self.sources.add(&io.pty, Source::Pane(pane), Interest::READABLE);
+        if let Ok(shown) = self.host.mux().pane(pane).map(|pane| pane.terminal().size()) {
+            io.pty.resize(shown.cols, shown.rows);
+        }
+        self.panes.0.borrow_mut().panes.insert(pane, io);
+        self.turns.mark_ready(Source::Pane(pane));
+        if let Some(status) = end {
+            self.mailbox.post(move |server| server.pane_ended(pane, status));
+        }
+    }
+
     pub(super) fn close_pane(&mut self, pane: PaneId) {
+        self.close_program(pane);
+        let covered = self.panes.0.borrow_mut().covered.remove(&pane);
+        if let Some(covered) = covered {
+            self.panes.set_own_child(covered.io.pty.pid, false);
+        }
+    }
+
+    fn close_program(&mut self, pane: PaneId) {
         self.abandon_start(pane);
+        self.wardens.dismiss(pane);
         let closed = self.panes.0.borrow_mut().panes.remove(&pane);
         if let Some(io) = closed {
             self.panes.set_own_child(io.pty.pid, false);

@@ -3,10 +3,12 @@
 use super::Server;
 use super::outbox::Outbox;
 use super::source::Source;
+use super::wardens::Channel;
 use crate::runtime::{self, Handle, Prepared, Running};
 use crate::store::explained;
 use crate::work::Lane;
 use mio::Interest;
+use postern_confine::orders::Report;
 use postern_core::{CallerId, Stream};
 use postern_os::children;
 use postern_plugin::lines::Lines;
@@ -26,6 +28,10 @@ const KILL_PATIENCE: Duration = Duration::from_secs(3);
 pub(super) struct PluginIo {
     /// `None` while it is being prepared.
     running: Option<Running>,
+    /// For a confined plugin, whose process here is its warden.
+    channel: Option<Channel>,
+    /// Why the warden could not start it.
+    start_problem: Option<String>,
     input: Outbox,
     lines: [Lines; 2],
     /// For a plugin with full access, the value that marks the processes that it may leave behind.
@@ -45,8 +51,17 @@ impl Server {
             .as_ref()
             .filter(|consent| consent.full_access)
             .map(|_| plugin.data_dir.to_string_lossy().into_owned());
-        self.plugins
-            .insert(caller, PluginIo { running: None, input: Outbox::default(), lines: Default::default(), mark });
+        self.plugins.insert(
+            caller,
+            PluginIo {
+                running: None,
+                channel: None,
+                start_problem: None,
+                input: Outbox::default(),
+                lines: Default::default(),
+                mark,
+            },
+        );
         let prepare = move |paths: &_| {
             let (manifest, consent) = plugin.runnable().map_err(anyhow::Error::msg)?;
             let access = Some(consent.access(manifest)).filter(|_| !consent.full_access);
@@ -66,6 +81,14 @@ impl Server {
     fn launch(&mut self, caller: CallerId, prepared: Prepared) -> std::io::Result<()> {
         let (mailbox, source) = (self.mailbox.clone(), Source::Plugin(caller));
         let Some(io) = self.plugins.get_mut(&caller) else { return Ok(()) };
+        let prepared = match prepared {
+            Prepared::Confined(orders) => {
+                let (channel, theirs) = Channel::open(&orders, [None, None, None], source, &self.sources)?;
+                io.channel = Some(channel);
+                runtime::warden(theirs)
+            }
+            other => other,
+        };
         let running = io.running.insert(runtime::start(prepared, move |failure| {
             mailbox.post(move |server| server.plugin_ended(caller, failure))
         })?);
@@ -73,7 +96,12 @@ impl Server {
         [&running.output, &running.errors]
             .into_iter()
             .try_for_each(|pipe| self.sources.add(pipe, source, Interest::READABLE))?;
-        io.pid().into_iter().for_each(|pid| self.panes.set_own_child(pid, true));
+        if let Some(pid) = io.pid() {
+            self.panes.set_own_child(pid, true);
+            if io.channel.is_some() {
+                self.wardens.note_started(pid);
+            }
+        }
         Ok(())
     }
 
@@ -95,8 +123,26 @@ impl Server {
 
     /// A run that has been stopped is no longer read, so one that floods is left to block until it is killed.
     pub(super) fn attend_plugin(&mut self, caller: CallerId) -> bool {
-        let more = self.flush_plugin(caller);
+        let more = self.flush_plugin(caller) | self.hear_plugins_warden(caller);
         [Stream::Output, Stream::Errors].into_iter().fold(more, |more, stream| self.read_plugin(caller, stream) | more)
+    }
+
+    /// Returns whether there may be more.
+    fn hear_plugins_warden(&mut self, caller: CallerId) -> bool {
+        let Some(PluginIo { channel: Some(channel), start_problem, .. }) = self.plugins.get_mut(&caller) else {
+            return false;
+        };
+        let (reports, has_more) = channel.attend(&mut self.buffer, &self.sources);
+        for report in reports {
+            match report {
+                Report::BadFolder(cause) | Report::NotStarted(cause) => {
+                    *start_problem = Some(format!("it could not start: {cause}"))
+                }
+                Report::Refused { permission, .. } => self.host.plugin_was_refused(caller, &permission),
+                _ => {}
+            }
+        }
+        has_more
     }
 
     /// Returns whether there may be more.
@@ -158,7 +204,9 @@ impl Server {
                 .filter(|rest| !rest.is_empty());
             rest.into_iter().for_each(|line| self.host.plugin_line(caller, stream, &line));
         }
-        self.host.plugin_exited(caller, failure);
+        while self.hear_plugins_warden(caller) {}
+        let start_problem = self.plugins.get_mut(&caller).and_then(|io| io.start_problem.take());
+        self.host.plugin_exited(caller, start_problem.or(failure));
         let Some(io) = self.plugins.remove(&caller) else { return };
         self.sources.closed.remove(&Source::Plugin(caller));
         io.pid().into_iter().for_each(|pid| self.panes.set_own_child(pid, false));
@@ -179,7 +227,10 @@ impl Server {
         for (force, patience) in [(false, LAST_GRACE), (true, KILL_PATIENCE)] {
             plugins.iter().filter_map(|io| io.running.as_ref()).for_each(|running| running.handle.end(force));
             retry_within(patience, || {
-                std::iter::from_fn(children::reap).for_each(|(pid, _)| alive.retain(|other| *other != pid));
+                while let Some((pid, _)) = children::reap() {
+                    self.wardens.child_ended(pid);
+                    alive.retain(|other| *other != pid);
+                }
                 alive.is_empty()
             });
         }

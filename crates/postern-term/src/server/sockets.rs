@@ -124,6 +124,9 @@ impl Server {
             Door::Guests if is_on_reserve => Err(Error::unavailable(
                 "the server has no room for another connection from a pane; let some others end first",
             )),
+            Door::Guests if self.wardens.is_warden(pid) => self.identify_confined(pid, &stream, id),
+            // It may have been a warden, with a confined program still holding the connection.
+            Door::Guests if is_named_by_warden(&stream) => Err(Error::forbidden("this pane has closed")),
             Door::Guests => Ok(self.identify_guest(pid, id)),
             Door::Owner => identify_owner(pid),
         };
@@ -154,8 +157,27 @@ impl Server {
         }
     }
 
+    /// The warden made the connection, and has said for which process. That process is confined whatever else is unknown.
+    fn identify_confined(&mut self, warden: i32, stream: &UnixStream, connection: u32) -> Result<Peer, Error> {
+        if let Some(pane) = self.wardens.pane_of(warden) {
+            self.attend_start(pane);
+        }
+        let (confined, pid) = self.wardens.caller_of(warden, stream).ok_or(Error::forbidden("this pane has closed"))?;
+        let lineage = match ancestry::lineage(pid) {
+            Lineage::Descendant(descent) => descent.below_warden(warden),
+            _ => None,
+        };
+        let peer = match lineage.and_then(|descent| descent.describe(&self.panes.tty_name(confined.pane)?)) {
+            Some(lineage) => Peer::InPane(confined.pane, lineage),
+            None => {
+                Peer::Unplaced(ProcessId { pid: 0, started: u64::MAX - u64::from(connection) }, "in a confined pane")
+            }
+        };
+        Ok(Peer::Confined(confined, Box::new(peer)))
+    }
+
     fn place(&self, descent: &Descent) -> Option<Peer> {
-        let pane = self.panes.with_pid(descent.session())?;
+        let pane = self.panes.with_pid(descent.session()).filter(|_| !self.wardens.is_warden(descent.session()))?;
         Some(Peer::InPane(pane, descent.describe(&self.panes.tty_name(pane)?)?))
     }
 
@@ -211,7 +233,7 @@ impl Server {
             (Role::Mcp, ..) => SocketRole::Mcp,
             (Role::Attach(attach), &Peer::Owner(client), Some(tty)) => {
                 connection.state = State::Client;
-                return self.attach(id, client, attach, tty);
+                return self.attach(id, client, *attach, tty);
             }
             (Role::Attach(_), ..) => {
                 let refusal = "this is a pane of that Postern, and attaching from a pane is refused. Change workspace with \
@@ -295,4 +317,10 @@ fn identify_owner(pid: i32) -> Result<Peer, Error> {
                 .into(),
         }),
     }
+}
+
+fn is_named_by_warden(stream: &UnixStream) -> bool {
+    use std::os::linux::net::SocketAddrExt;
+    let prefix = postern_confine::orders::CALLER_PREFIX.as_bytes();
+    stream.peer_addr().is_ok_and(|address| address.as_abstract_name().is_some_and(|name| name.starts_with(prefix)))
 }

@@ -20,12 +20,14 @@ pub(super) enum Source {
     Pane(PaneId),
     /// News of the start of a pane's program.
     Starting(PaneId),
+    /// The connection to a confined pane's warden.
+    Warden(PaneId),
     /// The end of a relay in a pane.
     Relay(PaneId),
     Connection(u32),
     /// The terminal that this connection attached.
     Tty(u32),
-    /// Any of a plugin's three pipes.
+    /// Any of a plugin's three pipes, or the connection to its warden.
     Plugin(CallerId),
 }
 
@@ -44,6 +46,7 @@ impl Source {
             Self::Plugin(caller) => (9, caller.0),
             Self::Starting(pane) => (10, pane.0.into()),
             Self::ListenAgain => (11, 0),
+            Self::Warden(pane) => (12, pane.0.into()),
         };
         Token((id << 4 | kind) as usize)
     }
@@ -62,6 +65,7 @@ impl Source {
             8 => Self::Tty(id),
             9 => Self::Plugin(CallerId(token as u64 >> 4)),
             10 => Self::Starting(PaneId(id)),
+            12 => Self::Warden(PaneId(id)),
             _ => Self::ListenAgain,
         }
     }

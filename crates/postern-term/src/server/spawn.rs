@@ -1,20 +1,25 @@
 //! Starting a pane's program, and hearing later how that went.
 
 use super::source::Source;
+use super::wardens::{Channel, PaneWarden};
 use super::{Server, environment};
-use crate::paths;
+use crate::paths::{self, GUEST_SOCKET};
 use mio::Interest;
-use postern_core::{FolderFailure, Spawn, StartError, Started};
+use postern_confine::orders::{Orders, PaneOrders, Subject};
+use postern_core::{Confining, FolderFailure, Spawn, StartError, Started, Writer};
 use postern_os::launch::{Failures, Launch, Startup};
 use postern_os::{children, inspect};
 use postern_plugin::tree::Tone;
 use postern_trust::PaneId;
 use std::ffi::OsString;
 use std::io;
+use std::rc::Rc;
 
 pub(super) struct Starting {
-    startup: Startup,
+    /// `None` once a warden runs, which says itself how its program's start went.
+    startup: Option<Startup>,
     launch: Launch,
+    is_confined: bool,
     pid: i32,
 }
 
@@ -26,10 +31,63 @@ impl Server {
             self.attend_start(earlier);
         }
         let launch = self.launch_for(&spawn);
-        match self.fork(&spawn, &launch) {
-            Ok((startup, pid)) => drop(self.starting.insert(spawn.pane, Starting { startup, launch, pid })),
-            Err(error) => self.host.pane_started(spawn.pane, Err(StartError::Program(error.to_string()))),
+        let started = match &spawn.confining {
+            Some(confining) => self.fork_warden(&spawn, confining, launch),
+            None => self.fork(&spawn, launch).map(drop),
+        };
+        if let Err(error) = started {
+            self.host.pane_started(spawn.pane, Err(StartError::Program(error.to_string())));
         }
+    }
+
+    /// The warden is not confined, so nothing of the program's environment is its own. That goes in its orders.
+    fn fork_warden(&mut self, spawn: &Spawn, confining: &Confining, program: Launch) -> io::Result<()> {
+        let of_login = || Rc::new(environment::of_login(&self.login));
+        let inherited =
+            confining.inherited_from.map(|pane| self.wardens.users_environment(pane).unwrap_or_else(of_login));
+        let mut pipes = [None, None, None];
+        if let Some((caller, numbers)) = confining.pipes {
+            for (index, number) in numbers.into_iter().enumerate() {
+                pipes[index] = number.map(|number| inspect::open_pipe(caller.pid, number, index == 0)).transpose()?;
+            }
+        }
+        let plugin_folders = self.host.plugins().installed().map(|plugin| &plugin.installed().dir);
+        let pane = PaneOrders {
+            confinement: confining.confinement.clone(),
+            may_start_in_project: spawn.if_folder_fails == FolderFailure::StartAtHome,
+            configured: self.config.confine.clone(),
+            users_environment: inherited.as_ref().map(|inherited| Vec::from_iter((**inherited).clone())),
+            linked_plugins: plugin_folders
+                .filter(|folder| !folder.starts_with(&self.paths.state))
+                .map(Into::into)
+                .collect(),
+            stores: self.paths.confined().into(),
+            guest_socket: self.paths.run.join(GUEST_SOCKET).into(),
+            tools: self.paths.run.join("bin").into(),
+        };
+        let orders = Orders {
+            commands: program.commands,
+            folder: spawn.folder.clone().into(),
+            environment: Vec::from_iter(program.environment.clone()),
+            home: paths::home().into(),
+            protected: self.paths.protected(),
+            binary: self.paths.program.clone().into(),
+            subject: Subject::Pane(Box::new(pane)),
+        };
+        let (channel, theirs) = Channel::open(&orders, pipes, Source::Warden(spawn.pane), &self.sources)?;
+        let warden = Launch {
+            commands: vec![vec!["postern".into(), "warden".into()]],
+            folders: vec!["/".into()],
+            environment: std::env::vars_os().collect(),
+            umask: program.umask,
+            channel: Some(theirs.into()),
+        };
+        let pid = self.fork(spawn, warden)?;
+        let users_environment = inherited.unwrap_or(Rc::new(program.environment));
+        self.wardens.add(spawn.pane, PaneWarden { channel, pid, confinement: None, users_environment, unsent: None });
+        let typed_ahead = self.panes.take_typed_ahead(spawn.pane);
+        self.write_pane(spawn.pane, typed_ahead, Writer::User);
+        Ok(())
     }
 
     fn launch_for(&self, spawn: &Spawn) -> Launch {
@@ -48,10 +106,11 @@ impl Server {
         let callers = spawn.environment_of.and_then(|caller| inspect::environment(caller.pid));
         let inherited = callers.map_or_else(|| environment::of_login(&self.login), FromIterator::from_iter);
         let umask = spawn.environment_of.and_then(|caller| inspect::umask(caller.pid));
-        Launch { commands, folders, umask, environment: environment::for_pane(inherited, spawn.pane, &self.paths) }
+        let environment = environment::for_pane(inherited, spawn.pane, &self.paths);
+        Launch { commands, folders, umask, environment, channel: None }
     }
 
-    fn fork(&mut self, spawn: &Spawn, launch: &Launch) -> io::Result<(Startup, i32)> {
+    fn fork(&mut self, spawn: &Spawn, mut launch: Launch) -> io::Result<i32> {
         let (pty, startup) = launch.start(spawn.size.cols, spawn.size.rows)?;
         let pid = pty.pid;
         let registered = self.sources.add(&pty, Source::Pane(spawn.pane), Interest::READABLE);
@@ -59,16 +118,28 @@ impl Server {
             .and_then(|()| self.sources.add(&startup, Source::Starting(spawn.pane), Interest::READABLE))
             .inspect_err(|_| children::kill(pid))?;
         self.panes.add(spawn.pane, pty);
-        Ok((startup, pid))
+        let is_confined = launch.channel.take().is_some();
+        self.starting.insert(spawn.pane, Starting { startup: Some(startup), launch, is_confined, pid });
+        Ok(pid)
     }
 
     /// Tells the host how the start went, if that is known by now.
     pub(super) fn attend_start(&mut self, pane: PaneId) {
-        let Some(failures) = self.starting.get_mut(&pane).and_then(|starting| starting.startup.outcome()) else {
+        let Some(starting) = self.starting.get_mut(&pane) else { return };
+        let failures = starting.startup.as_mut().and_then(Startup::outcome);
+        if let Some(startup) = starting.startup.take_if(|_| failures.is_some()) {
+            self.sources.remove(startup, Source::Starting(pane));
+        }
+        let has_failed = failures.as_ref().is_some_and(|failures| outcome(&starting.launch, failures).is_err());
+        if starting.is_confined && !has_failed {
+            self.attend_warden(pane);
+            return;
+        }
+        let Some((failures, Starting { launch, .. })) =
+            failures.and_then(|failures| Some((failures, self.starting.remove(&pane)?)))
+        else {
             return;
         };
-        let Some(Starting { startup, launch, .. }) = self.starting.remove(&pane) else { return };
-        self.sources.remove(startup, Source::Starting(pane));
         let outcome = outcome(&launch, &failures);
         for (shell, error) in launch.commands.iter().zip(&failures.commands).filter(|_| outcome.is_ok()) {
             let news = format!("the shell {:?} does not start ({error}); see config.toml and $SHELL", shell[0]);
@@ -78,11 +149,32 @@ impl Server {
         self.host.pane_started(pane, outcome);
     }
 
+    /// A program that started may say why that was in its project, and not in its folder.
+    pub(super) fn confined_start_ended(&mut self, pane: PaneId, outcome: Result<Option<String>, StartError>) {
+        if self.forget_start(pane).is_none() {
+            return;
+        }
+        let project = self.host.mux().pane(pane).ok().and_then(|pane| pane.confinement()?.project.clone());
+        let started = |problem: Option<String>| match project.zip(problem) {
+            Some((project, problem)) => Started::Elsewhere(project.into(), problem),
+            None => Started::AsAsked,
+        };
+        self.panes.forget_processes();
+        self.host.pane_started(pane, outcome.map(started));
+    }
+
+    fn forget_start(&mut self, pane: PaneId) -> Option<Starting> {
+        let mut starting = self.starting.remove(&pane)?;
+        if let Some(startup) = starting.startup.take() {
+            self.sources.remove(startup, Source::Starting(pane));
+        }
+        Some(starting)
+    }
+
     /// The pane is closing. A child that has yet to take its terminal would not feel the hang-up.
     pub(super) fn abandon_start(&mut self, pane: PaneId) {
-        if let Some(Starting { startup, pid, .. }) = self.starting.remove(&pane) {
-            self.sources.remove(startup, Source::Starting(pane));
-            children::kill(pid);
+        if let Some(starting) = self.forget_start(pane) {
+            children::kill(starting.pid);
         }
     }
 }

@@ -8,10 +8,8 @@ pub(super) fn resolve(path: &Path) -> Option<Resolved> {
     Some(if real.is_dir() { Resolved::Folder(real) } else { Resolved::File(real) })
 }
 
-/// The top of the repository or worktree that a folder is in. Some keep their whole home in git, but that is no project.
+/// The top of the repository or worktree that a folder is in.
 pub(super) fn repository(folder: &Path) -> Option<PathBuf> {
     let home = crate::paths::home();
-    let home = home.canonicalize().unwrap_or(home);
-    let mut candidates = folder.ancestors().take_while(|candidate| !home.starts_with(candidate));
-    candidates.find(|candidate| candidate.join(".git").exists()).map(Path::to_owned)
+    postern_warden::repository(folder, &home.canonicalize().unwrap_or(home))
 }

@@ -139,14 +139,14 @@ fn a_client_of_another_protocol_is_told_so_and_is_not_served() {
     }
     let hello = r#"{"id":0,"method":"hello","params":{"protocol":99,"version":"99.0.0","role":"Command"}}"#;
     let answer = exchange(&world, &[hello, r#"{"id":1,"method":"pane/close","params":{"paneId":1}}"#]);
-    assert!(answer.contains(r#""protocol":2"#) && answer.lines().count() == 1, "{answer}");
+    assert!(answer.contains(r#""protocol":3"#) && answer.lines().count() == 1, "{answer}");
     screen.send("echo alive $((1+1))\r").sees("alive 2");
 }
 
 #[test]
 fn another_release_with_the_same_protocol_is_served() {
     let (world, _screen) = attached();
-    let hello = r#"{"id":0,"method":"hello","params":{"protocol":2,"version":"99.0.0","role":"Command"}}"#;
+    let hello = r#"{"id":0,"method":"hello","params":{"protocol":3,"version":"99.0.0","role":"Command"}}"#;
     let answer = exchange(&world, &[hello, r#"{"id":1,"method":"workspace/list"}"#, "end"]);
     assert!(answer.contains(r#""name":"main""#), "{answer}");
 }

@@ -104,8 +104,8 @@ fn each_door_is_shut_by_default_and_opens_only_as_granted() {
     world.logs("probe", "tiocsti 1\n");
     for (allow, opened) in [
         (&["--read", "private"][..], "read list child-read"),
-        (&["--write", "."], "read list child-read write chmod times"),
-        (&["--network"], "read list child-read write chmod times tcp udp"),
+        (&["--write", "."], "read list child-read write truncate chmod times"),
+        (&["--network"], "read list child-read write truncate chmod times tcp udp"),
         (&["--reset"], ""),
     ] {
         world.run(&[&["plugin", "allow", "probe"], allow].concat());
@@ -126,7 +126,7 @@ fn each_door_is_shut_by_default_and_opens_only_as_granted() {
         card.contains("• Read /\n") && card.contains("Read and change ~/private") && card.contains("Use the network"),
         "{card}"
     );
-    assert_eq!(open_doors(&world), "own-read data child read list child-read write chmod times tcp udp");
+    assert_eq!(open_doors(&world), "own-read data child read list child-read write truncate chmod times tcp udp");
     // With full access the same probe gets through, so each refusal above was the sandbox's.
     world.run(&["plugin", "install", "--yes", "--full-access", &folder]);
     let all = "own-read data child own-write read list child-read write truncate chmod times own-chmod link-chmod grants state-write proc signal tty unix unix-pair tcp udp";
@@ -234,6 +234,6 @@ fn a_link_that_a_plugin_may_have_left_leads_no_later_grant_and_the_users_own_doe
     assert!(
         world
             .fails(&["plugin", "allow", "later", "--read", "by-way-of-it"])
-            .contains("a link that a plugin may have made")
+            .contains("a link that a confined program may have made")
     );
 }

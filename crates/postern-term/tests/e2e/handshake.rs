@@ -44,7 +44,7 @@ fn each_kind_is_shown_and_a_message_may_be_split_anywhere() {
             puppet.print([byte]);
             std::thread::yield_now();
         }
-        screen.sees(&format!("plugin ({kind})")).sees("Postern cannot enforce").choose("Allow once");
+        screen.sees(&format!("plugin ({kind})")).sees("Postern enforces only in a confined pane").choose("Allow once");
         assert_eq!(puppet.reply(), "pr;id=1,ok=1,granted=run+network+files.read");
     }
 }

@@ -4,6 +4,7 @@
 mod agents;
 mod clients;
 mod commands;
+mod confined;
 mod confinement;
 mod faults;
 mod files;

@@ -177,7 +177,7 @@ fn only_an_agents_own_title_gives_it_a_status() {
 fn fuzzball_takes_what_its_spec_allows() {
     let (_world, screen, mut puppet) = with_puppet();
     puppet.send("ph;id=1,name=demo,caps=remote.read+agent.use+prefs.write+net.fetch,call=1");
-    screen.sees("which Postern cannot enforce").choose("Allow once");
+    screen.sees("which Postern enforces only in a confined pane").choose("Allow once");
     let token = inband::token(&puppet.reply());
     let unpadded = "eyJpZCI6MTIsIm1ldGhvZCI6Imhvc3QvaW5mbyJ9IA";
     puppet.send(&format!("pc;id=2,token={token},len={}:{unpadded}", unpadded.len()));

@@ -79,6 +79,11 @@ impl Sim {
         match effect {
             Effect::Spawn(spawn) => {
                 let pane = spawn.pane;
+                if let Some(confining) = &spawn.confining {
+                    let mut confinement = confining.confinement.clone();
+                    confinement.project.get_or_insert(spawn.folder.to_string_lossy().into());
+                    self.host.pane_confined(pane, confinement);
+                }
                 let started = self.spawn(spawn);
                 self.host.pane_started(pane, started);
             }
@@ -98,6 +103,8 @@ impl Sim {
             }
             Effect::Attached(_, view) => self.attached = view.ok(),
             Effect::Close(pane) => drop(self.system.borrow_mut().processes.remove(&pane)),
+            Effect::SetRights(pane, rights) => drop(self.rights.insert(pane, rights)),
+            Effect::Cover(_) | Effect::Uncover(_) => {}
             Effect::Exit => self.has_exited = true,
             Effect::Resize { .. } | Effect::WatchRelays { .. } | Effect::Disconnect(_) | Effect::Bell => {}
         }

@@ -24,6 +24,8 @@ pub struct Sim {
     pub host: Host,
     pub system: Rc<RefCell<System>>,
     pub troubles: Troubles,
+    /// What each confined pane's warden was last told.
+    pub rights: std::collections::BTreeMap<PaneId, postern_trust::Rights>,
     pub audit: Vec<AuditRecord>,
     pub saved: SavedGrants,
     /// The programs that have been started in panes.
@@ -61,6 +63,7 @@ impl Sim {
             host,
             system,
             troubles: Troubles::default(),
+            rights: Default::default(),
             audit: Vec::new(),
             saved: SavedGrants::default(),
             spawned: Vec::new(),
@@ -81,6 +84,7 @@ impl Sim {
     /// A new client, with this area for panes.
     pub fn attach(&mut self, size: Size) -> ViewId {
         let attach = Attach {
+            confined: None,
             workspace: None,
             command: Vec::new(),
             folder: None,

@@ -31,6 +31,10 @@ impl Probe for Shared {
         self.0.borrow().folders.get(&pid).cloned().unwrap_or(Some("/home/secret-folder".into()))
     }
 
+    fn may_be_sandboxed(&self, _: i32) -> bool {
+        false
+    }
+
     fn random(&self) -> [u8; 16] {
         let mut system = self.0.borrow_mut();
         system.counter = system.counter.wrapping_add(1);

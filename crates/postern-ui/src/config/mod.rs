@@ -6,6 +6,7 @@ pub(crate) use binding::Binding;
 
 use postern_core::{Settings, actions};
 use postern_plugin::without_bom;
+use postern_trust::Extras;
 use postern_vt::input::Chord;
 use ratatui::style::Color;
 use serde::Deserialize;
@@ -23,6 +24,9 @@ pub struct Config {
     /// The program for new panes, and its arguments. Empty means `$SHELL`.
     #[serde(deserialize_with = "one_or_many")]
     pub shell: Vec<String>,
+    /// What every confined pane has with no question.
+    #[serde(deserialize_with = "checked_extras")]
+    pub confine: Extras,
     history: History,
     first_tab: u8,
     renumber_tabs: bool,
@@ -61,6 +65,7 @@ impl Default for Config {
             version: Version,
             prefix: chord("C-b"),
             shell: Vec::new(),
+            confine: Extras::default(),
             history: History(10_000),
             first_tab: 0,
             renumber_tabs: false,
@@ -115,6 +120,18 @@ fn one_or_many<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<
         Shell::Program(program) => vec![program],
         Shell::Command(command) => command,
     })
+}
+
+fn checked_extras<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Extras, D::Error> {
+    let extras = Extras::deserialize(deserializer)?;
+    let is_whole = |path: &str| path.starts_with('/') || path == "~" || path.starts_with("~/");
+    if let Some(path) = extras.read.iter().chain(&extras.write).find(|path| !is_whole(path)) {
+        return Err(serde::de::Error::custom(format!("in [confine], {path:?} must start with / or ~/")));
+    }
+    if let Some(host) = extras.hosts.iter().find(|host| postern_confine::network::permission_for(host).is_none()) {
+        return Err(serde::de::Error::custom(format!("in [confine], {host:?} is not HOST or HOST:PORT")));
+    }
+    Ok(extras)
 }
 
 impl TryFrom<u32> for Version {

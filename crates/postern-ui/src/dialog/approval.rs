@@ -27,7 +27,7 @@ pub(crate) fn program_name(program: &Program, host: &Host) -> String {
 }
 
 pub(super) fn approval(request: &Request, kind: Option<&str>, host: &Host, theme: &Theme, width: usize) -> Lines {
-    let Asker { name, origin, program, place } = &request.asker;
+    let Asker { name, origin, program, place, .. } = &request.asker;
     let wants = kind.map_or("wants to use Postern".into(), |kind| format!("wants to be a plugin ({kind})"));
     let mut lines = if format!("{name} {wants}").len() <= width {
         vec![Line::from(vec![Span::styled(name.clone(), BOLD), format!(" {wants}").into()])]
@@ -57,6 +57,9 @@ pub(super) fn approval(request: &Request, kind: Option<&str>, host: &Host, theme
             add("From", &format!("Unidentified: {via}{pane}"), theme.tone(Tone::Error).bold());
         }
     }
+    if let Some(project) = request.asker.confined_to() {
+        add("Confined", &format!("to {}", super::access::short_path(project, host)), PLAIN);
+    }
     lines.push(Line::default());
     lines.extend(permissions(request, kind.is_none(), theme, width));
     lines.push(Line::default());
@@ -76,6 +79,9 @@ fn host_keys(host: &HostIdentity) -> Vec<String> {
 
 fn what_answers_cover(request: &Request) -> String {
     let always = match (&request.asker.origin, &request.asker.program) {
+        (Origin::Local, Some(program)) if request.asker.confined.is_some() && program.can_be_saved() => {
+            "Always is saved only for when it is confined to this project."
+        }
         (Origin::Unidentified { .. }, _) => {
             return "Postern cannot tell who is behind this; it may be another host. Nothing is saved for it.".into();
         }
@@ -109,6 +115,9 @@ fn permissions(request: &Request, on_socket: bool, theme: &Theme, width: usize) 
     let local = request.asker.origin == Origin::Local;
     let meaning = |permission: &Permission| match permission.capability {
         Capability::McpTools if on_socket => "Use the tools that your plugins offer".into(),
+        Capability::Run if request.asker.confined.is_some() => {
+            "Open panes that are confined as it is, and use them".into()
+        }
         _ if local => permission.meaning(),
         _ => permission.meaning().replace("this tab", "this pane"),
     };
@@ -121,10 +130,21 @@ fn permissions(request: &Request, on_socket: bool, theme: &Theme, width: usize) 
     if types_blind || !local && caps.iter().any(Capability::acts_on_this_computer) {
         lines.extend(paragraph("This lets another host act on this computer.", theme.tone(Tone::Error).bold(), width));
     }
-    if local && caps.iter().any(Capability::amounts_to_everything) {
+    let is_confined = request.asker.confined.is_some();
+    if is_confined && caps.iter().any(Capability::ends_confinement) {
+        let warning = "This ENDS THE CONFINEMENT: it could have unconfined programs do all that you can.";
+        lines.extend(paragraph(warning, theme.tone(Tone::Error).bold(), width));
+    } else if is_confined && caps.iter().any(Capability::reaches_past_confinement) {
+        let warning = "This ENDS THE CONFINEMENT for what is listed: it reaches freer panes or other hosts.";
+        lines.extend(paragraph(warning, theme.tone(Tone::Error).bold(), width));
+    } else if !is_confined && local && caps.iter().any(Capability::amounts_to_everything) {
         lines.extend(paragraph("With this it can do all that you can.", theme.tone(Tone::Warning).bold(), width));
     }
-    let own_heading = "It would do this itself, which Postern cannot enforce:";
+    let own_heading = if is_confined {
+        "It would do this itself, and you are asked for each path or host:"
+    } else {
+        "It would do this itself, which Postern enforces only in a confined pane:"
+    };
     for (heading, capabilities) in [("It would be able to:", &enforced), (own_heading, &own)] {
         lines.extend(if capabilities.is_empty() { Vec::new() } else { paragraph(heading, PLAIN, width) });
         lines.extend(capabilities.iter().flat_map(|one| capability(one.capability, &meaning(one), theme, width)));

@@ -1,5 +1,6 @@
 //! What each dialog says, and its buttons.
 
+use super::access::access;
 use super::approval::{approval, program_name};
 use crate::card::card;
 use crate::text::{Lines, labelled, paragraph, wrap};
@@ -31,6 +32,9 @@ pub(super) fn buttons(question: &Question, host: &Host) -> Vec<(&'static str, Ve
             };
             request.answers().iter().map(|answer| (label(*answer), Verdict::Answer(*answer, Caps::NONE))).collect()
         }
+        Question::Access(_) => [("Deny", Answer::Deny), ("Allow once", Answer::Once), ("Always", Answer::Always)]
+            .map(|(label, answer)| (label, Verdict::Answer(answer, Caps::NONE)))
+            .into(),
         Question::Install { manifest, .. } if manifest.runtime == Runtime::Wasm => {
             vec![cancel, install("Install confined", false)]
         }
@@ -54,6 +58,10 @@ pub(super) fn content(question: &Question, host: &Host, theme: &Theme, width: us
                 Origin::Unidentified { .. } => ("UNIDENTIFIED plugin request", theme.danger),
             };
             return Content { title, color, lines: approval(request, *kind, host, theme, width) };
+        }
+        Question::Access(question) => {
+            let color = if question.want.caution.is_some() { theme.danger } else { theme.warning };
+            return Content { title: "Confined pane", color, lines: access(question, host, theme, width) };
         }
         Question::Install { manifest, asker, update } => {
             let mut lines = card(manifest, None, host.settings().sandbox_problem.as_deref(), theme, width);

@@ -1,5 +1,6 @@
 //! The one implementation of trusted dialogs: above everything, deaf at first, and answered only by the user.
 
+pub(crate) mod access;
 mod approval;
 mod content;
 mod offers;
@@ -70,10 +71,13 @@ impl TrustedDialog {
             } else {
                 None
             },
-            offers: if let Question::Approval { offered, .. } = dialog.question() {
-                Offers::new(*offered)
-            } else {
-                Offers::default()
+            offers: match dialog.question() {
+                Question::Approval { offered, .. } => Offers::new(*offered),
+                Question::Access(question) => match &question.want.folder {
+                    Some(folder) => Offers::of_folder(folder.capability, access::target(folder, host)),
+                    None => Offers::default(),
+                },
+                _ => Offers::default(),
             },
             field: None,
             content: None,

@@ -10,11 +10,22 @@ use ratatui::text::{Line, Span};
 pub(super) struct Offers {
     offered: Vec<Capability>,
     ticked: Caps,
+    /// For a confined pane, the one offer is the same capability for this enclosing folder.
+    folder: Option<String>,
 }
 
 impl Offers {
     pub fn new(offered: Caps) -> Self {
-        Self { offered: offered.iter().collect(), ticked: Caps::NONE }
+        Self { offered: offered.iter().collect(), ..Self::default() }
+    }
+
+    /// A folder whose name would be cut short is not offered.
+    pub fn of_folder(capability: Capability, folder: String) -> Self {
+        const ROOM: usize = super::WIDTH as usize - 8;
+        if Span::raw(&folder).width() > ROOM {
+            return Self::default();
+        }
+        Self { offered: vec![capability], ticked: Caps::NONE, folder: Some(folder) }
     }
 
     pub fn count(&self) -> usize {
@@ -33,6 +44,9 @@ impl Offers {
     }
 
     pub fn heading(&self, theme: &Theme) -> Line<'static> {
+        if self.folder.is_some() {
+            return "Tab and Space make it the whole folder:".into();
+        }
         if self.ticked.iter().any(Capability::amounts_to_everything) {
             return Span::styled(
                 "With what you have ticked it can do all that you can:",
@@ -48,6 +62,9 @@ impl Offers {
             let tick = if self.ticked.has(*one) { "[x]" } else { "[ ]" };
             let style = if focused == Some(index) { filled(theme.accent) } else { PLAIN };
             let mark = if focused == Some(index) { '▸' } else { ' ' };
+            if let Some(folder) = &self.folder {
+                return Span::styled(format!("{tick}{mark}{folder}"), style).into();
+            }
             let meaning = pad(one.meaning(), width.saturating_sub(one.name().len() + 5));
             Line::from(vec![
                 Span::styled(format!("{tick}{mark}{meaning}"), style),

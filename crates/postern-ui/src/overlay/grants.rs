@@ -1,15 +1,16 @@
 //! The subjects of the Plugins page: installed plugins and grants, what each shows, and what can be done to it.
 
-use super::{AuditEntry, Deed, Entry, Overlay, Picker, Prompt};
+use super::{AuditEntry, Deed, Entry, Overlay, Picker, Prompt, project};
 use crate::Ui;
 use crate::card::{capability, card};
+use crate::dialog::access::short_path;
 use crate::dialog::program_name;
 use crate::text::{Lines, labelled, paragraph};
 use crate::theme::{BOLD, PLAIN, Theme};
 use postern_core::{Host, Invocation, Plugin, PluginKey};
 use postern_plugin::registry::PluginChange;
 use postern_plugin::tree::Tone;
-use postern_trust::{Allowance, Caps, GrantChange, GrantKey, Permission, Permissions, SavedGrant, cut};
+use postern_trust::{Allowance, Caps, GrantChange, GrantKey, Permission, Permissions, SavedGrant, Who, cut};
 use ratatui::text::Line;
 use serde_json::json;
 use std::collections::BTreeSet;
@@ -18,6 +19,8 @@ use std::collections::BTreeSet;
 pub(super) enum Subject {
     Plugin(String),
     Grant(GrantKey),
+    /// What the confined panes of the project at this path may reach.
+    Project(String),
     Everything,
 }
 
@@ -49,9 +52,13 @@ fn allowances<'a>(host: &'a Host, key: &GrantKey) -> Vec<(String, &'a Allowance)
 impl Subject {
     pub fn all(host: &Host) -> Vec<Self> {
         let live = host.consent().broker().live().iter().map(postern_trust::LiveGrant::key);
-        let keys: BTreeSet<GrantKey> = host.consent().broker().saved().grants.keys().cloned().chain(live).collect();
+        let confined = host.consent().broker().confined_panes().values().map(postern_trust::PaneAccess::key);
+        let keys: BTreeSet<GrantKey> =
+            host.consent().broker().saved().grants.keys().cloned().chain(live).chain(confined).collect();
+        let subject = |key: GrantKey| key.project().map_or(Self::Grant(key.clone()), |path| Self::Project(path.into()));
         let plugins = host.plugins().installed().map(|plugin| Self::Plugin(plugin.installed().id.clone()));
-        plugins.chain(keys.into_iter().map(Self::Grant)).chain([Self::Everything]).collect()
+        let (projects, others): (Vec<_>, Vec<_>) = keys.into_iter().partition(|key| key.project().is_some());
+        plugins.chain(others.into_iter().chain(projects).map(subject)).chain([Self::Everything]).collect()
     }
 
     /// Its name in the list, and its state in a word.
@@ -68,6 +75,7 @@ impl Subject {
                 };
                 (key.host().map_or(key.name().into(), |host| format!("{} {host}", key.name())), state.into())
             }
+            Self::Project(path) => (postern_trust::visible(GrantKey::of_project(path).name()), "confined".into()),
             Self::Everything => ("Audit log".into(), String::new()),
         }
     }
@@ -81,6 +89,9 @@ impl Subject {
                 who == key.name()
                     && origin.strip_prefix("ssh ") == key.host()
                     && !matches!(origin, "installed" | "owner")
+            }
+            Self::Project(path) => {
+                *who == GrantKey::of_project(path).to_string() || origin == Who::confined_origin(path)
             }
             Self::Everything => true,
         }
@@ -116,6 +127,13 @@ impl Subject {
                             .iter()
                             .flat_map(|program| paragraph(&program_name(program, host), theme.muted(), width)),
                     );
+                    if let Some(project) = &allowance.confined_to {
+                        lines.extend(paragraph(
+                            &format!("Confined to {}", short_path(project, host)),
+                            theme.muted(),
+                            width,
+                        ));
+                    }
                     for key in &allowance.host_keys {
                         lines.extend(paragraph(&format!("Host key {key}"), theme.muted(), width));
                     }
@@ -124,6 +142,7 @@ impl Subject {
                     );
                 }
             }
+            Self::Project(path) => return project::details(path, host, theme, width),
             Self::Everything => return lines,
         }
         let calls = |name: &str| -> u64 {
@@ -172,12 +191,13 @@ impl Subject {
                 }
                 buttons
             }
+            Self::Project(path) => project::buttons(path, host),
             Self::Everything => Vec::new(),
         }
     }
 }
 
-fn permissions_button(entries: Vec<Entry>) -> Option<Button> {
+pub(super) fn permissions_button(entries: Vec<Entry>) -> Option<Button> {
     let any = !entries.is_empty();
     let open = move |ui: &mut Ui, _: &mut Host| {
         ui.overlays.push(Overlay::Picker(Picker::new("Revoke one permission", entries)))

@@ -5,6 +5,7 @@ mod lists;
 mod page;
 mod palette;
 mod picker;
+mod project;
 mod prompt;
 
 pub use page::AuditEntry;

@@ -164,8 +164,17 @@ impl PluginsPage {
         rows.extend((rows.len() == 1).then_some(Err("  none yet")).into_iter().chain([Err(""), Err("Grants")]));
         let before = rows.len();
         rows.extend(subjects.iter().filter(|subject| matches!(subject, Subject::Grant(_))).map(Ok));
+        let mut projects: Vec<_> =
+            subjects.iter().filter(|subject| matches!(subject, Subject::Project(_))).map(Ok).collect();
+        if !projects.is_empty() {
+            projects.splice(..0, [Err(""), Err("Projects")]);
+        }
         rows.extend(
-            (rows.len() == before).then_some(Err("  none yet")).into_iter().chain([Err(""), Ok(&Subject::Everything)]),
+            (rows.len() == before)
+                .then_some(Err("  none yet"))
+                .into_iter()
+                .chain(projects)
+                .chain([Err(""), Ok(&Subject::Everything)]),
         );
         let at = rows.iter().position(|row| *row == Ok(selected)).unwrap_or(0);
         self.list_top = scrolled_to(self.list_top.min(at.saturating_sub(1)), at, area.height.into());
@@ -203,7 +212,7 @@ impl PluginsPage {
             Subject::Plugin(_) => {
                 &[('c', "Card", View::Card), ('l', "Logs", View::Logs), ('a', "Audit", View::Audit)][..]
             }
-            Subject::Grant(_) => &[('c', "Card", View::Card), ('a', "Audit", View::Audit)],
+            Subject::Grant(_) | Subject::Project(_) => &[('c', "Card", View::Card), ('a', "Audit", View::Audit)],
             Subject::Everything => &[('a', "Audit", View::Audit)],
         };
         let view = views.iter().find(|tab| tab.2 == self.view).unwrap_or(&views[0]).2;

@@ -79,13 +79,20 @@ impl Screen {
         (modes.autowrap, modes.cursor_visible) = (true, true);
     }
 
-    /// RIS. History is kept.
-    fn full_reset(&mut self) {
+    /// Undoes every mode and setting that a program may have left on. The text and the cursor's place stay.
+    pub(crate) fn reset_modes(&mut self) {
         self.synchronize(false);
         self.use_alternate_screen(false);
         self.soft_reset();
         self.modes = Modes::default();
-        (self.pen, self.saved, self.kitty_stacks) = Default::default();
+        (self.saved, self.kitty_stacks) = Default::default();
+        self.touch_all();
+    }
+
+    /// RIS. History is kept.
+    fn full_reset(&mut self) {
+        self.reset_modes();
+        self.pen = Pen::default();
         self.tab_stops = (0..self.cols).map(is_default_tab_stop).collect();
         self.grid.iter_mut().for_each(Row::clear);
         self.touch_all();

@@ -10,7 +10,7 @@ use postern_mux::ViewId;
 use postern_plugin::registry::{Consent, PluginChange};
 use postern_plugin::rpc::Error;
 use postern_plugin::tree::Tone;
-use postern_trust::{GrantChange, LiveGrant, Proof, Time, Who, to};
+use postern_trust::{GrantChange, LiveGrant, PaneAccess, PaneId, Proof, Time, Who, to};
 use serde_json::{Value, json};
 use std::path::PathBuf;
 
@@ -31,6 +31,10 @@ impl<'turn> Context<'turn> {
 
     pub(crate) fn live_grants(&self, _: &Owner<'_>) -> &[LiveGrant] {
         self.host.consent.broker().live()
+    }
+
+    pub(crate) fn confined_panes(&self, _: &Owner<'_>) -> impl Iterator<Item = (&PaneId, &PaneAccess)> {
+        self.host.consent.broker().confined_panes().iter()
     }
 
     /// The changes that are in force but not on disk.
@@ -75,6 +79,7 @@ impl<'turn> Context<'turn> {
     /// For a command in a pane that would install a plugin. The card and the consent come from the plugin's files, not
     /// from what the request says of them.
     pub(crate) fn install_by_card(&mut self, id: &str, staged: Option<PathBuf>, linked: Option<PathBuf>) -> Outcome {
+        self.check_not_confined()?;
         if !self.is_on_socket() {
             self.as_owner_on_socket()?;
         }

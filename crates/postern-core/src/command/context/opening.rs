@@ -5,10 +5,10 @@ use crate::callers::Pause;
 use crate::command::{Outcome, Start, Stop};
 use crate::keyboard;
 use crate::launch::{self, AfterStart, Focus, Launch};
-use crate::{FolderFailure, PaneRef};
+use crate::{Confining, FolderFailure, PaneRef, covering};
 use postern_mux::{NewWorkspace, Placement};
 use postern_plugin::rpc::Error;
-use postern_trust::{Capability, PaneId, Principal, Proof, to};
+use postern_trust::{Capability, Extras, Origin, PaneId, Principal, Proof, to};
 use std::path::{Path, PathBuf};
 
 /// What is to be opened, and where.
@@ -88,12 +88,75 @@ impl<'turn> Context<'turn> {
     fn launch_of(&self, command: Vec<String>, folder: PathBuf, keep: bool) -> Launch {
         // A shell is the user's to work in, whatever opened it.
         let environment_of = if command.is_empty() { None } else { self.call().surroundings.environment_of };
-        Launch { command, folder, environment_of, keep, opened_by: Some(self.principal().clone()), ..Launch::default() }
+        let opened_by = Some(self.principal().clone());
+        let confining = Confining::as_that_of(self.principal());
+        Launch { command, folder, environment_of, keep, opened_by, confining, ..Launch::default() }
+    }
+
+    /// Has the program confined as the caller asks. One that is confined itself has no say.
+    fn confine(&mut self, launch: &mut Launch, is_wanted: bool, mut extras: Extras) -> Result<(), Error> {
+        if !extras.is_empty() && (!is_wanted || launch.confining.is_some()) {
+            return Err(match launch.confining {
+                Some(_) => {
+                    Error::forbidden("what a confined pane opens is confined as it is, and can be given no more")
+                }
+                None => Error::invalid("params: expected confined with read, write, host and env"),
+            });
+        }
+        if !is_wanted || launch.confining.is_some() {
+            return Ok(());
+        }
+        if let Some(problem) = &self.host.settings.sandbox_problem {
+            return Err(Error::unavailable(format!("nothing can be confined here, so nothing was run: {problem}")));
+        }
+        if extras.hosts.iter().any(|host| postern_confine::network::permission_for(host).is_none()) {
+            return Err(Error::invalid("host: expected HOST or HOST:PORT, such as example.com:443"));
+        }
+        for path in extras.read.iter_mut().chain(&mut extras.write) {
+            *path = self.folder_named(path.as_ref())?.to_string_lossy().into_owned();
+        }
+        launch.confining = Some(Confining::with(extras));
+        Ok(())
+    }
+
+    /// The caller's own pane, if it is a command in the foreground there.
+    pub(crate) fn pane_in_callers_hands(&mut self) -> Option<PaneId> {
+        let (pane, process) = (self.principal().own_pane()?, self.call().surroundings.folder_of?);
+        self.host.look_at_processes(pane);
+        let is_in_front = self.host.desk.programs.foreground(pane)?.processes.foreground().any(|one| one.id == process);
+        is_in_front.then_some(pane)
+    }
+
+    /// Runs a confined program in the place of the caller's pane. The call is answered when that has ended.
+    ///
+    /// It takes no permission from a caller that could have run the same program there itself, and unconfined.
+    pub(crate) fn take_place(&mut self, pane: PaneId, command: Vec<String>, extras: Extras) -> Outcome {
+        let caller = self.call().surroundings.folder_of.ok_or(postern_mux::Error::NoSuchPane)?;
+        if self.principal().confined().is_some() || self.host.mux().pane(pane)?.confinement().is_some() {
+            return Err(Error::invalid("this pane is confined already, and can be given no more from inside").into());
+        }
+        let is_local = self.principal().asker().is_some_and(|asker| asker.origin == Origin::Local);
+        if !is_local || self.host.desk.programs.probe().may_be_sandboxed(caller.pid) {
+            self.allow::<to::Run>()?;
+        }
+        let folder = self.callers_folder()?.unwrap_or_default();
+        let opened_by = self.host.desk.programs.launch_of(pane).and_then(|old| old.opened_by);
+        let mut launch = Launch { command, folder, environment_of: Some(caller), opened_by, ..Launch::default() };
+        self.confine(&mut launch, true, extras)?;
+        if let (Some(confining), Ok(pipes)) =
+            (&mut launch.confining, serde_json::from_value(self.params["postern:pipes"].clone()))
+        {
+            confining.pipes = Some((caller, pipes));
+        }
+        let stop = self.pause(Pause::Work);
+        covering::cover(self.host, pane, launch, self.id);
+        Err(stop)
     }
 
     /// The call is answered once the program has started, or has failed to.
     pub(crate) fn open(&mut self, _: &Proof<'_, to::Run>, opening: Opening) -> Outcome {
-        let Opening { placement, tab_name, start: Start { background, cwd, keep, command } } = opening;
+        let Opening { placement, tab_name, start: Start { background, cwd, keep, confined, further, command } } =
+            opening;
         let folder = match &cwd {
             Some(named) => Some(self.folder_named(named)?),
             None if self.is_by_hand() => self.call().active_pane.and_then(|pane| launch::folder_of(self.host, pane)),
@@ -101,11 +164,12 @@ impl<'turn> Context<'turn> {
         };
         let folder = folder.unwrap_or_else(|| launch::folder_beside(self.host, &placement));
         let mut launch = self.launch_of(command, folder, keep);
-        if self.is_by_hand() && cwd.is_none() && launch.command.is_empty() {
+        self.confine(&mut launch, confined, further.into())?;
+        if self.is_by_hand() && cwd.is_none() && launch.command.is_empty() && !confined {
             launch.if_folder_fails = FolderFailure::StartAtHome;
         }
         let pane =
-            self.host.desk.mux.open(placement, launch.folder.clone(), tab_name.as_deref().unwrap_or_default())?;
+            self.host.desk.mux.open(placement, launch.first_known_folder(), tab_name.as_deref().unwrap_or_default())?;
         // The user's own pane has the focus at once, for keys typed ahead.
         if self.is_by_hand() && !background {
             self.host.desk.mux.choose(self.view(), pane)?;
@@ -152,6 +216,7 @@ impl<'turn> Context<'turn> {
         pane: &PaneFor<'_, to::Run>,
         command: Vec<String>,
         cwd: Option<PathBuf>,
+        confined: bool,
     ) -> Outcome {
         let id = pane.id();
         let old = self.host.desk.programs.launch_of(id).ok_or(postern_mux::Error::NoSuchPane)?;
@@ -162,6 +227,9 @@ impl<'turn> Context<'turn> {
         let is_own = self.is_callers_own(id);
         let is_same_again = command.is_empty();
         let mut launch = self.launch_of(if is_same_again { old.command } else { command }, folder, old.keep);
+        // A pane is confined for life.
+        launch.confining = launch.confining.or(old.confining);
+        self.confine(&mut launch, confined, Extras::default())?;
         // The pane stays its opener's only if that starts it again, and it becomes nobody else's.
         launch.opened_by = old.opened_by.filter(|opener| opener.is_same_as(self.principal()));
         if !is_own {
@@ -177,7 +245,7 @@ impl<'turn> Context<'turn> {
         launch::abandon(self.host, id);
         self.host.release_program(id);
         self.host.desk.programs.remove(id, &mut self.host.agenda);
-        self.host.desk.mux.restart(id, launch.folder.clone())?;
+        self.host.desk.mux.restart(id, launch.first_known_folder())?;
         launch::start(self.host, id, launch, AfterStart::Respawn(call));
         Err(stop)
     }

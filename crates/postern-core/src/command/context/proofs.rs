@@ -180,6 +180,9 @@ impl<'turn> Context<'turn> {
         if let Some(program) = self.principal().asker().and_then(|asker| asker.program.as_ref()) {
             asker = format!("{asker}, run by {program},");
         }
+        if self.principal().confined().is_some() {
+            asker = format!("From a CONFINED pane, {asker}");
+        }
         // Anything may change while the dialog is open, and the answer is only for what it said.
         let asked = format!("{wants}: {detail}");
         if *self.call_mut().question.get_or_insert(asked.clone()) != asked && !self.principal().is_owner() {
@@ -202,6 +205,7 @@ impl<'turn> Context<'turn> {
 
     /// For what is the user's alone. A command in a pane may ask them to do it, and no plugin may.
     pub(crate) fn administer(&mut self, wanted: Wanted) -> Result<Proof<'turn, to::Administer>, Stop> {
+        self.check_not_confined()?;
         if self.is_on_socket() {
             self.confirm(wanted)?;
         }
@@ -213,7 +217,16 @@ impl<'turn> Context<'turn> {
         if self.principal().own_pane().is_some() { self.as_owner_on_socket() } else { self.administer(wanted) }
     }
 
+    /// Postern's own state is never a confined pane's to see or change, so it cannot even ask.
+    pub(super) fn check_not_confined(&self) -> Result<(), Error> {
+        match self.principal().confined() {
+            Some(_) => Err(Error::forbidden("that cannot be done from a confined pane")),
+            None => Ok(()),
+        }
+    }
+
     pub(super) fn as_owner_on_socket(&mut self) -> Result<Proof<'turn, to::Administer>, Stop> {
+        self.check_not_confined()?;
         let principal = if self.is_on_socket() { &Principal::Owner } else { self.principal() };
         let proved = self.host.consent.broker().prove(self.turn, principal, None);
         proved.map_err(|refusal| self.refused(refusal, Need::Ownership, None))

@@ -6,7 +6,7 @@ use postern_trust::{GrantChange, LiveGrant, Origin};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-/// The grants that last until a tab closes, and the changes that are in force but not yet saved
+/// The grants that last until a tab or a confined pane closes, and the changes that are in force but not yet saved
 #[derive(clap::Args, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ListGrants {
@@ -33,10 +33,17 @@ impl Command for ListGrants {
         let owner = context.administer_or_be_in_pane(Wanted("list your grants", String::new()))?;
         let describe = |grant: &LiveGrant| {
             let via = matches!(grant.origin, Origin::Unidentified { .. }).then(|| grant.origin.to_string());
-            let program = grant.allowance.program.as_ref().map(ToString::to_string);
+            let program = grant.allowance.holder();
             json!({"key": grant.key(), "decision": "tab", "tab": grant.tab, "caps": grant.allowance.caps, "program": program, "via": via})
         };
-        let live: Value = context.live_grants(&owner).iter().map(describe).collect();
+        let mut live: Vec<Value> = context.live_grants(&owner).iter().map(describe).collect();
+        for (pane, access) in context.confined_panes(&owner) {
+            for (decision, caps) in [("pane", access.allowed()), ("refused", access.refused())] {
+                if !caps.is_empty() {
+                    live.push(json!({"key": access.key(), "decision": decision, "paneId": pane, "caps": caps}));
+                }
+            }
+        }
         Ok(json!({"live": live, "unsaved": context.unsaved_grant_changes(&owner)}))
     }
 }

@@ -17,6 +17,9 @@ pub struct Respawn {
     /// Start in this folder rather than the one that it first started in
     #[arg(long, short, value_name = "DIR")]
     cwd: Option<PathBuf>,
+    /// Confine it from now on. A pane that is confined stays so in any case
+    #[arg(long)]
+    confined: bool,
     /// The program and its arguments; by default the same again
     #[arg(last = true, value_name = "CMD")]
     command: Vec<String>,
@@ -27,6 +30,6 @@ impl Command for Respawn {
 
     fn run(self, context: &mut Context<'_>) -> Outcome {
         let pane = context.pane::<to::Run>(self.pane_id)?;
-        context.respawn(&pane, self.command, self.cwd)
+        context.respawn(&pane, self.command, self.cwd, self.confined)
     }
 }

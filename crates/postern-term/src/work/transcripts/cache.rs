@@ -1,6 +1,7 @@
 //! Transcripts that have been read, so that reading one again costs only what was added.
 
 use postern_core::Transcript;
+use postern_os::files::open_regular;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::os::unix::fs::{FileExt, MetadataExt};
@@ -37,7 +38,7 @@ fn cache() -> MutexGuard<'static, Vec<Cached>> {
 
 /// The transcript in a file. `begin` gives what comes before the file's first line, if that is to be read.
 pub(super) fn read(path: &Path, begin: impl FnOnce() -> io::Result<Transcript>) -> io::Result<Arc<Transcript>> {
-    let mut file = File::open(path)?;
+    let mut file = open_regular(path)?;
     let about = file.metadata()?;
     let id = FileId { device: about.dev(), inode: about.ino(), born: about.created().ok() };
     let known = cache().extract_if(.., |cached| cached.file == id).next();

@@ -6,9 +6,9 @@
 use super::cache::{self, RECORD_LIMIT};
 use super::entries;
 use postern_core::{Agent, Transcript};
+use postern_os::files::open_regular;
 use serde::Deserialize;
 use serde_json::Value;
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -55,7 +55,7 @@ impl Rollout {
     pub fn open(path: &Path) -> Option<Self> {
         file_id(path)?;
         let mut line = Vec::new();
-        BufReader::new(File::open(path).ok()?.take(RECORD_LIMIT)).read_until(b'\n', &mut line).ok()?;
+        BufReader::new(open_regular(path).ok()?.take(RECORD_LIMIT)).read_until(b'\n', &mut line).ok()?;
         let first: FirstRecord = serde_json::from_slice(&line).ok()?;
         Some(Self { path: path.into(), header: first.payload })
     }
@@ -94,7 +94,7 @@ impl Rollout {
     fn read_bases(&self) -> io::Result<Transcript> {
         let mut transcript = Transcript::new(Agent::Codex);
         for (path, bytes) in self.bases()?.into_iter().rev() {
-            cache::push_lines(File::open(path)?.take(bytes), &mut transcript)?;
+            cache::push_lines(open_regular(&path)?.take(bytes), &mut transcript)?;
         }
         Ok(transcript)
     }
