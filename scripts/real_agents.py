@@ -437,7 +437,8 @@ def confined_it_works_unasked_and_is_stopped_at_a_key(command: str) -> None:
         ask(pane, "ping EDIT", "ping BUILD")
         expect_now(pane, "it edits, builds and commits", (run("cat", "edited.txt"), run("git", "log", "--format=%s")), ("edited", "built"))
         with attached(pane):
-            expect_now(pane, "with no question", " waiting: " in users_screen() or "POSTERN is asking" in users_screen(), False)
+            seen = users_screen()
+            expect_now(pane, "with no question", seen if " waiting: " in seen or "POSTERN is asking" in seen else None, None)
             sees(pane, "CONFINED")
             expect_now(pane, "and no refusal", run("postern", "audit").count("request: "), asked_before)
             call("prompt/inject", target="pane", paneId=pane, text="ping TOOL")

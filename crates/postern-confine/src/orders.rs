@@ -41,6 +41,8 @@ pub struct PaneOrders {
     /// Where a confined program chose the command and its environment, this is the environment that its own pane was
     /// opened with. Only that has a say in what may be reached.
     pub users_environment: Option<Variables>,
+    /// What Always has let any project write. A link there may be a confined program's.
+    pub saved_writable: Vec<String>,
     /// The folders of plugins that are installed by link. Postern runs what is in them again whenever it changes.
     pub linked_plugins: Vec<OsString>,
     /// It holds each project's caches and agents' state.

@@ -78,7 +78,7 @@ pub const SETTINGS: &[&str] = &[
 pub const RUN_AT_LOGIN: &[&str] = &[
     ".config/autostart", ".config/systemd", ".config/environment.d", ".local/share/applications", ".tmux.conf",
     ".config/tmux", ".xprofile", ".xinitrc", ".claude/settings.json", ".claude.json", ".codex/config.toml", ".ssh/config",
-    ".claude/commands", ".claude/agents", ".claude/skills", ".claude/hooks",
+    ".claude/commands", ".claude/agents", ".claude/skills", ".claude/hooks", ".codex/hooks.json",
 ];
 
 /// Settings that may hold a credential. A confined program reads them with those lines left out.
@@ -116,11 +116,11 @@ pub(crate) const ABOVE_PROJECT: &[&str] = &[
 /// A program makes these on its way to a folder of its own. It is asked about that folder, and not about all of these.
 pub(crate) const BASE_FOLDERS: [&str; 5] = [".cache", ".config", ".local", ".local/share", ".local/state"];
 
-/// How the paths start that programs write of their own accord each time that they run.
+/// How the paths start that programs reach for of their own accord each time that they run.
 #[rustfmt::skip]
 pub const QUIETLY_REFUSED: &[&str] = &[
     ".pyenv/shims", ".rbenv/shims", ".oh-my-zsh/cache", ".oh-my-zsh/log", ".config/fish/fish_variables",
-    ".config/fish/fishd", ".local/share/fish", ".config/go/telemetry", ".config/procps",
+    ".config/fish/fishd", ".local/share/fish", ".config/go/telemetry", ".config/procps", ".cache/dconf", ".config/dconf",
 ];
 
 /// How the names start of the histories that programs keep in the home folder. A confined program gets its own.

@@ -26,6 +26,8 @@ pub trait Disk {
 pub struct Layout {
     pub home: PathBuf,
     pub project: Option<PathBuf>,
+    /// The project's `.git`. Without it, the next pane's project would be whatever repository lies round this one.
+    pub repository_mark: Option<PathBuf>,
     /// Nothing unconfined runs what is in these, so nothing in them is guarded.
     pub own: Vec<PathBuf>,
     /// Read and never changed: Postern's binary, or a plugin's code.
@@ -39,7 +41,7 @@ pub struct Layout {
     pub anchors: Vec<Anchor>,
     /// Folders that only a yes opens, even where one is the project: those of linked plugins.
     pub always_guarded: Vec<PathBuf>,
-    /// How the paths start that programs try to write of their own accord, and do as well without.
+    /// How the paths start that programs reach for of their own accord, and do as well without.
     pub quietly_refused: Vec<PathBuf>,
     /// The project, and what the command line, the config or a plugin's card gave. None can be revoked while it runs.
     pub given: Vec<Permission>,
@@ -157,7 +159,19 @@ impl Policy {
             || places::LISTABLE.iter().any(|folder| path == *folder)
             || self.is_setting_above_project(path)
             || places::PUBLIC.iter().any(|public| is_in(path, public.as_ref())) && disk.is_public(path);
-        if is_allowed { Verdict::Allow } else { self.ask(FilesRead, path, None).unless_refused(rights) }
+        if is_allowed {
+            return Verdict::Allow;
+        }
+        if self.is_quietly_refused(path) {
+            Verdict::Refuse
+        } else {
+            self.ask(FilesRead, path, None).unless_refused(rights)
+        }
+    }
+
+    fn is_quietly_refused(&self, path: &Path) -> bool {
+        let path = path.as_os_str().as_encoded_bytes();
+        self.layout.quietly_refused.iter().any(|start| path.starts_with(start.as_os_str().as_encoded_bytes()))
     }
 
     /// Tools look for these in each folder from the project up.
@@ -189,6 +203,9 @@ impl Policy {
                 other => return other,
             }
         }
+        if matches!(change, Change::Removal | Change::EmptyFolder) && layout.repository_mark.as_deref() == Some(path) {
+            return self.guarded_itself(path, "This marks the top of the project.", rights);
+        }
         let (ground, named) = guard::read(path, disk);
         if change == Change::Tree && (ground.holds_guarded_entries() || self.is_above_anchor(path)) {
             return self.guarded_itself(path, HOLDS_GUARDED, rights);
@@ -199,9 +216,7 @@ impl Policy {
         if self.holds(&[FilesWrite, GuardedWrite], path, root, rights) {
             return Verdict::Allow;
         }
-        let starts_path =
-            |start: &PathBuf| path.as_os_str().as_encoded_bytes().starts_with(start.as_os_str().as_encoded_bytes());
-        if places::is_bytecode(path) || layout.quietly_refused.iter().any(starts_path) {
+        if places::is_bytecode(path) || self.is_quietly_refused(path) {
             return Verdict::Refuse;
         }
         self.ask(if guard.is_some() { GuardedWrite } else { FilesWrite }, path, guard).unless_refused(rights)
@@ -286,6 +301,7 @@ impl Policy {
     fn guard_by_place(&self, path: &Path, change: Change) -> Option<Guarded> {
         let layout = &self.layout;
         let holds_path = |anchor: &&Anchor| match anchor.depth {
+            _ if change == Change::CheckedGitConfig && anchor.path == path => false,
             Depth::All => is_in(path, &anchor.path),
             Depth::Entries => is_in(path, &anchor.path) && (anchor.path == path || path.parent() == Some(&anchor.path)),
         };

@@ -1,7 +1,7 @@
 //! A confined program that takes a pane's place until it ends, as `postern confine` does at a prompt.
 //!
-//! It gets a pseudo-terminal of its own. The pane's earlier program keeps the old one, which is neither read nor written
-//! meanwhile. Only the text on the screen is shared.
+//! It gets a pseudo-terminal of its own. The pane's earlier program keeps the old one, to which nothing is written
+//! meanwhile. Only the screen is shared.
 
 use crate::callers::{CallId, Way};
 use crate::launch::{self, AfterStart, Launch};

@@ -28,7 +28,7 @@ pub enum Effect {
         size: Size,
     },
     Close(PaneId),
-    /// Set the pane's program aside, unread, for the one that is spawned next.
+    /// Set the pane's program aside, with no more input, for the one that is spawned next.
     Cover(PaneId),
     /// Close that one, and take up the earlier again.
     Uncover(PaneId),

@@ -1,7 +1,7 @@
 //! The answers that outlive a tab: Always and Never.
 
 use crate::process::names_shell;
-use crate::{Asker, HostIdentity, Origin, Permissions, Program, is_valid_name};
+use crate::{Asker, Capability, HostIdentity, Origin, Permissions, Program, is_valid_name};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fmt;
@@ -214,6 +214,18 @@ impl SavedGrants {
     pub fn of_project(&self, project: &str) -> Permissions {
         let allowances = self.grants.get(&GrantKey::of_project(project)).map_or(&[][..], SavedGrant::allowances);
         allowances.iter().flat_map(|allowance| allowance.caps.iter()).collect()
+    }
+
+    /// The paths that the confined panes of any project may always change.
+    pub fn writable_by_projects(&self) -> Vec<String> {
+        let permissions = self
+            .grants
+            .keys()
+            .filter_map(GrantKey::project)
+            .flat_map(|project| self.of_project(project).iter().collect::<Vec<_>>());
+        let writes =
+            permissions.filter(|one| matches!(one.capability, Capability::FilesWrite | Capability::GuardedWrite));
+        writes.map(|one| one.scope.to_string()).collect()
     }
 
     /// Grants that name only the first of their host's keys. They cover nothing until they are bound to all of them.

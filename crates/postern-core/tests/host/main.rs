@@ -2,6 +2,7 @@
 
 mod agents;
 mod arranging;
+mod confined;
 mod consent;
 mod events;
 mod inband;

@@ -159,6 +159,10 @@ pub fn environment(pid: i32) -> Option<Vec<(OsString, OsString)>> {
     Some(strings(pid, "environ", u64::MAX)?.into_iter().filter_map(split).collect())
 }
 
+pub fn is_alive(process: ProcessId) -> bool {
+    Stat::of(process.pid).is_some_and(|stat| stat.id == process)
+}
+
 /// A variable of the environment that the process started with.
 pub fn variable(pid: i32, name: &str) -> Option<OsString> {
     environment(pid)?.into_iter().find(|(known, _)| known == name).map(|(_, value)| value)
@@ -254,7 +258,7 @@ pub(crate) fn is_our_equal(process: ProcessId, program: &Path) -> bool {
     let executable = identity(format!("/proc/{}/exe", process.pid).as_ref());
     executable.is_some_and(|executable| Some(executable) == identity(program))
         && standing(&process.pid.to_string()).is_some_and(|theirs| Some(theirs) == standing("self"))
-        && Stat::of(process.pid).is_some_and(|stat| stat.id == process)
+        && is_alive(process)
 }
 
 /// Opens anew a pipe that the process holds, to read or else to write. Any other kind of file is refused.

@@ -170,6 +170,9 @@ impl Server {
         if self.panes.with(pane, |io| !io.held.is_empty()) == Some(true) {
             return false;
         }
+        if self.read_covered(pane) {
+            self.turns.mark_ready(Source::Pane(pane));
+        }
         let until = self.started.elapsed() + SLICE;
         while let Some(count) = self.read_pane(pane) {
             self.turns.note_output(count);
@@ -186,6 +189,17 @@ impl Server {
             self.host.pane_drained(pane);
         }
         false
+    }
+
+    /// The rest of a pipeline goes on printing. That counts as the confined program's output, whose it most likely was.
+    /// Returns whether there was any.
+    fn read_covered(&mut self, pane: PaneId) -> bool {
+        let read = |covered: &Covered| rustix::io::read(&covered.io.pty, &mut self.buffer[..8192]).ok();
+        let count = self.panes.0.borrow().covered.get(&pane).and_then(read).unwrap_or(0);
+        if count > 0 {
+            self.host.pane_output(pane, &self.buffer[..count]);
+        }
+        count > 0
     }
 
     /// `None` when there was nothing to read, and 0 when what there was is being held.
@@ -260,7 +274,6 @@ impl Server {
     /// What was typed ahead was meant for the confined program, and must not be left for the shell to run afterwards.
     pub(super) fn cover_pane(&mut self, pane: PaneId) {
         let Some(mut io) = self.panes.0.borrow_mut().panes.remove(&pane) else { return };
-        self.sources.remove(&io.pty, Source::Pane(pane));
         let mut typed_ahead = io.pty.take_unread_input().unwrap_or_default();
         typed_ahead.extend(std::mem::take(&mut io.input).into_typed());
         self.panes.0.borrow_mut().covered.insert(pane, Covered { io, typed_ahead, end: None });
@@ -269,7 +282,6 @@ impl Server {
     pub(super) fn uncover_pane(&mut self, pane: PaneId) {
         self.close_program(pane);
         let Some(Covered { io, end, .. }) = self.panes.0.borrow_mut().covered.remove(&pane) else { return };
-        let _ = self.sources.add(&io.pty, Source::Pane(pane), Interest::READABLE);
         if let Ok(shown) = self.host.mux().pane(pane).map(|pane| pane.terminal().size()) {
             io.pty.resize(shown.cols, shown.rows);
         }
@@ -285,6 +297,7 @@ impl Server {
         let covered = self.panes.0.borrow_mut().covered.remove(&pane);
         if let Some(covered) = covered {
             self.panes.set_own_child(covered.io.pty.pid, false);
+            self.sources.remove(&covered.io.pty, Source::Pane(pane));
         }
     }
 

@@ -43,8 +43,9 @@ impl Server {
     /// The warden is not confined, so nothing of the program's environment is its own. That goes in its orders.
     fn fork_warden(&mut self, spawn: &Spawn, confining: &Confining, program: Launch) -> io::Result<()> {
         let of_login = || Rc::new(environment::of_login(&self.login));
-        let inherited =
-            confining.inherited_from.map(|pane| self.wardens.users_environment(pane).unwrap_or_else(of_login));
+        let from_before =
+            |parent| self.wardens.users_environment(parent).or(self.wardens.users_environment(spawn.pane));
+        let inherited = confining.inherited_from.map(|parent| from_before(parent).unwrap_or_else(of_login));
         let mut pipes = [None, None, None];
         if let Some((caller, numbers)) = confining.pipes {
             for (index, number) in numbers.into_iter().enumerate() {
@@ -57,6 +58,7 @@ impl Server {
             may_start_in_project: spawn.if_folder_fails == FolderFailure::StartAtHome,
             configured: self.config.confine.clone(),
             users_environment: inherited.as_ref().map(|inherited| Vec::from_iter((**inherited).clone())),
+            saved_writable: self.host.consent().broker().saved().writable_by_projects(),
             linked_plugins: plugin_folders
                 .filter(|folder| !folder.starts_with(&self.paths.state))
                 .map(Into::into)
@@ -103,7 +105,10 @@ impl Server {
         if spawn.if_folder_fails == FolderFailure::StartAtHome {
             folders.extend([paths::home(), "/".into()]);
         }
-        let callers = spawn.environment_of.and_then(|caller| inspect::environment(caller.pid));
+        let callers = spawn.environment_of.and_then(|caller| {
+            // Its connection may have outlived it, and its number have passed to another.
+            inspect::environment(caller.pid).filter(|_| inspect::is_alive(caller))
+        });
         let inherited = callers.map_or_else(|| environment::of_login(&self.login), FromIterator::from_iter);
         let umask = spawn.environment_of.and_then(|caller| inspect::umask(caller.pid));
         let environment = environment::for_pane(inherited, spawn.pane, &self.paths);

@@ -39,6 +39,8 @@ pub(super) struct PaneWarden {
 #[derive(Default)]
 pub(super) struct Wardens {
     of_panes: HashMap<PaneId, PaneWarden>,
+    /// The environment of the pane whose warden was dismissed last, in case that is being respawned.
+    last_dismissed: Option<(PaneId, Rc<Environment>)>,
     /// Every warden that has not been reaped, a plugin's or a closed pane's too.
     alive: HashSet<i32>,
     /// Those of ended wardens, whose programs may have been left to us.
@@ -107,11 +109,15 @@ impl Wardens {
     }
 
     pub fn dismiss(&mut self, pane: PaneId) {
-        self.of_panes.remove(&pane);
+        if let Some(warden) = self.of_panes.remove(&pane) {
+            self.last_dismissed = Some((pane, warden.users_environment));
+        }
     }
 
     pub fn users_environment(&self, pane: PaneId) -> Option<Rc<Environment>> {
-        Some(self.of_panes.get(&pane)?.users_environment.clone())
+        let dismissed =
+            self.last_dismissed.as_ref().filter(|(last, _)| *last == pane).map(|(_, environment)| environment);
+        self.of_panes.get(&pane).map(|warden| &warden.users_environment).or(dismissed).cloned()
     }
 
     pub fn is_warden(&self, pid: i32) -> bool {

@@ -2,7 +2,7 @@
 
 use super::{check_content, check_entry, check_link, check_new_name, is_always_changeable};
 use crate::lookup::{self, LastLink, by_descriptor};
-use crate::serve::{Attempt, DONE, Outcome};
+use crate::serve::{Attempt, DONE, Outcome, Stop};
 use postern_confine::Change;
 use postern_os::sandbox::{Address, File, PathAt, Profile};
 use rustix::fs::{self, AtFlags, CWD, FileType, Mode, OFlags};
@@ -55,7 +55,16 @@ pub(crate) fn remove(attempt: &Attempt<'_>, at: PathAt, flags: AtFlags) -> Outco
         (true, false) => return Err(Errno::ISDIR.into()),
         (false, true) => return Err(Errno::NOTDIR.into()),
     };
-    check_entry(attempt, &found, change)?;
+    let has_entries = || {
+        found.node().is_ok_and(|node| {
+            std::fs::read_dir(by_descriptor(&node.descriptor)).is_ok_and(|mut all| all.next().is_some())
+        })
+    };
+    match check_entry(attempt, &found, change) {
+        // Programs try each folder on their way up, and stop at the first that is not empty.
+        Err(Stop::Asks(_)) if change == Change::EmptyFolder && has_entries() => return Err(Errno::NOTEMPTY.into()),
+        checked => checked?,
+    }
     let entry = found.entry()?;
     fs::unlinkat(&entry.folder, &entry.name, flags)?;
     DONE

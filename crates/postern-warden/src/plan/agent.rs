@@ -1,7 +1,7 @@
 //! Giving a coding agent state of its own for one project, with the user's settings and login.
 
-use super::links::links_in;
-use super::survey::{real, variable};
+use super::links::{links_in, resolve};
+use super::survey::{Survey, variable};
 use super::{make_private, on_path};
 use postern_confine::agents::{Originals, Profile, host_of};
 use postern_confine::orders::Variables;
@@ -17,6 +17,7 @@ pub(super) struct AgentHomes {
     store: PathBuf,
     project: PathBuf,
     home: PathBuf,
+    changeable: Vec<PathBuf>,
     environment: Variables,
 }
 
@@ -32,8 +33,19 @@ pub(super) struct AgentPlaces {
 }
 
 impl AgentHomes {
-    pub fn new(store: &Path, project: &Path, home: &Path, environment: &Variables) -> Self {
-        Self { store: store.into(), project: project.into(), home: home.into(), environment: environment.clone() }
+    pub fn new(store: &Path, project: &Path, survey: &Survey, environment: &Variables) -> Self {
+        Self {
+            store: store.into(),
+            project: project.into(),
+            home: survey.home().into(),
+            changeable: survey.changeable().into(),
+            environment: environment.clone(),
+        }
+    }
+
+    /// Its real path, if it exists and the user's own links lead there.
+    fn trusted(&self, path: &Path) -> Option<PathBuf> {
+        resolve(path, &self.changeable).ok().filter(|real| !self.home.starts_with(real))
     }
 
     pub fn own_state(&self, profile: &Profile) -> PathBuf {
@@ -73,15 +85,20 @@ impl AgentHomes {
             variables.extend(adapted.variables);
         }
         let share = |name: &str| {
-            let real = users.join(name).canonicalize().ok()?;
+            let real = self.trusted(&users.join(name))?;
             let _ = std::fs::remove_file(own.join(name));
             let _ = std::os::unix::fs::symlink(&real, own.join(name));
             Some(real)
         };
         let login = share(profile.login);
         let mut shared: Vec<PathBuf> = profile.shared.iter().filter_map(|name| share(name)).collect();
-        shared.extend(shared.iter().flat_map(|folder| links_in(folder)).map(real).collect::<Vec<_>>());
-        shared.retain(|path| !self.home.starts_with(path));
+        shared.extend(
+            shared
+                .iter()
+                .flat_map(|folder| links_in(folder))
+                .filter_map(|link| self.trusted(&link))
+                .collect::<Vec<_>>(),
+        );
         Ok(AgentPlaces { profile, own, shared, login, hosts, variables })
     }
 }

@@ -61,7 +61,6 @@ pub fn resolve(path: &Path, changeable: &[PathBuf]) -> io::Result<PathBuf> {
 
 /// The symlinks that lie directly in a folder.
 pub(super) fn links_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    const ENTRY_LIMIT: usize = 1024;
-    let entries = folder.read_dir().into_iter().flatten().flatten().take(ENTRY_LIMIT);
+    let entries = folder.read_dir().into_iter().flatten().flatten();
     entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink())).map(|entry| entry.path())
 }

@@ -105,11 +105,11 @@ impl Plan {
 
     fn prepare_plugin(orders: &Orders, plugin: &PluginOrders) -> io::Result<Prepared> {
         let mut survey = Survey::new(orders, plugin.write.iter().map(PathBuf::from).collect());
-        survey.guard_users_settings(&std::env::vars_os().collect());
+        survey.guard_users_settings(&std::env::vars_os().collect(), "/".as_ref());
         for folder in &plugin.write {
             survey.guard_project(folder.as_ref());
         }
-        let mut layout = survey.finish();
+        let mut layout = survey.finish()?;
         let data = Path::new(&plugin.data).canonicalize()?;
         let shared_memory = data.join("tmp");
         let turns = std::fs::File::open(data.parent().unwrap_or(&data))?.into();

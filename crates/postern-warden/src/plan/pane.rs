@@ -26,6 +26,19 @@ fn agent_run_by(command: &[OsString]) -> Option<&'static agents::Profile> {
     agents::Profile::named(Path::new(command.first()?).file_name()?.to_str()?)
 }
 
+/// Where confined panes write, or once could: their own folders, every project, and what the user saved or configured.
+fn ever_writable(orders: &Orders, pane: &PaneOrders) -> Vec<PathBuf> {
+    let stores = Path::new(&pane.stores).read_dir().into_iter().flatten().flatten();
+    let projects = stores.filter_map(|store| store.path().join("project").read_link().ok());
+    let given =
+        pane.configured.write.iter().chain(&pane.saved_writable).map(|path| real(in_home(path, orders.home.as_ref())));
+    projects.chain(given).chain([real(&pane.stores)]).collect()
+}
+
+fn in_home(path: &str, home: &Path) -> PathBuf {
+    Path::new(path).strip_prefix("~").map_or(path.into(), |below| home.join(below))
+}
+
 /// For a pane's first program: finds the project and the agent, and the real paths of what the user gave.
 fn settle(mut confinement: Confinement, orders: &Orders, pane: &PaneOrders) -> io::Result<Confinement> {
     if confinement.project.is_some() {
@@ -40,9 +53,9 @@ fn settle(mut confinement: Confinement, orders: &Orders, pane: &PaneOrders) -> i
     if orders.protected.iter().any(|protected| project.starts_with(real(protected))) {
         return Err(refusal("Postern's own folder is not a project".into()));
     }
-    let changeable = [project.clone(), pane.stores.clone().into()];
+    let changeable = [vec![project.clone()], ever_writable(orders, pane)].concat();
     for path in confinement.extras.read.iter_mut().chain(&mut confinement.extras.write) {
-        let named = Path::new(path).strip_prefix("~").map_or(PathBuf::from(&path), |below| home.join(below));
+        let named = in_home(path, &home);
         *path = text_of(links::resolve(&named, &changeable).map_err(|error| refusal(format!("{path}: {error}")))?)?;
     }
     confinement.agent =
@@ -103,12 +116,12 @@ pub(super) fn prepare(orders: &Orders, pane: &PaneOrders) -> io::Result<Prepared
     let mut writable = vec![project.clone()];
     writable.extend(project::outer_git_folder(&project));
     writable.extend(confinement.extras.write.iter().map(PathBuf::from));
-    let mut survey = Survey::new(orders, [&writable[..], &[real(&pane.stores)]].concat());
+    let mut survey = Survey::new(orders, [writable.clone(), ever_writable(orders, pane)].concat());
     let configured = |paths: &[String]| paths.iter().filter_map(|path| survey.configured(path)).collect::<Vec<_>>();
     let readable =
         [confinement.extras.read.iter().map(PathBuf::from).collect(), configured(&pane.configured.read)].concat();
     writable.extend(configured(&pane.configured.write));
-    survey.guard_users_settings(users);
+    survey.guard_users_settings(users, &project);
     for folder in &pane.linked_plugins {
         survey.guard_plugin(folder.as_ref());
     }
@@ -121,11 +134,12 @@ pub(super) fn prepare(orders: &Orders, pane: &PaneOrders) -> io::Result<Prepared
             survey.allow_program(&program);
         }
     }
-    let agent_homes = AgentHomes::new(&store, &project, survey.home(), users);
+    let agent_homes = AgentHomes::new(&store, &project, &survey, users);
     let agent = confinement.agent.as_deref().and_then(agents::Profile::named);
     let agent = agent.map(|profile| agent_homes.prepare(profile)).transpose()?;
 
-    let mut layout = survey.finish();
+    let mut layout = survey.finish()?;
+    layout.repository_mark = Some(project.join(".git")).filter(|mark| mark.exists());
     layout.project = Some(project);
     layout.own.extend([own.clone(), scratch.clone()]);
     layout.own_code.push(real(&pane.tools));

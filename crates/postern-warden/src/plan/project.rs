@@ -2,7 +2,7 @@
 
 use super::links::trace;
 use postern_confine::git_config::{self, Entry};
-use std::io::Read;
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 /// The most that is read of one of git's files.
@@ -26,8 +26,19 @@ fn text_of(file: &Path) -> String {
     opened.and_then(|file| std::io::read_to_string(file.take(FILE_BYTES))).unwrap_or_default()
 }
 
-pub(super) fn config_in(file: &Path) -> Vec<Entry> {
-    git_config::parse(&text_of(file)).unwrap_or_default()
+/// A missing file is empty. Any other that cannot be read is an error, as it may name paths that need guarding.
+pub(super) fn config_in(file: &Path) -> io::Result<Vec<Entry>> {
+    let failure = |cause: &dyn std::fmt::Display| io::Error::other(format!("cannot read {}: {cause}", file.display()));
+    let mut bytes = Vec::new();
+    match postern_os::files::open_regular(file).and_then(|file| file.take(FILE_BYTES).read_to_end(&mut bytes)) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(Vec::new()),
+        Err(_) if file.canonicalize().is_ok_and(|real| real == Path::new("/dev/null")) => Ok(Vec::new()),
+        Err(error) => Err(failure(&error)),
+        Ok(count) if count as u64 == FILE_BYTES => Err(failure(&"it is over 1 MiB")),
+        Ok(_) => {
+            git_config::parse(&String::from_utf8_lossy(&bytes)).ok_or_else(|| failure(&"it is not a valid git config"))
+        }
+    }
 }
 
 /// For a linked worktree or a submodule, the git folder outside it that a commit writes in.
@@ -51,5 +62,5 @@ pub(super) fn outer_git_folder(project: &Path) -> Option<PathBuf> {
     }
     let names_project =
         |entry: &Entry| entry.key == "core.worktree" && leads_to(entry.value.as_deref().unwrap_or_default(), project);
-    (own.join("HEAD").is_file() && config_in(&own.join("config")).iter().any(names_project)).then_some(own)
+    (own.join("HEAD").is_file() && config_in(&own.join("config")).ok()?.iter().any(names_project)).then_some(own)
 }

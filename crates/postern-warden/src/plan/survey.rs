@@ -5,6 +5,7 @@ use super::project;
 use postern_confine::orders::{Orders, Variables};
 use postern_confine::{Anchor, Depth, Layout, is_in_any, places};
 use std::ffi::OsStr;
+use std::io;
 use std::path::{Path, PathBuf};
 
 const ON_PATH: &str = "This folder is on your PATH, so your shell would run what is put here, unconfined.";
@@ -20,6 +21,8 @@ pub(super) struct Survey {
     changeable: Vec<PathBuf>,
     /// The user's own hooks folder, which may be relative to each project.
     hooks: Vec<PathBuf>,
+    /// Why something that needs guarding may have been missed.
+    problem: Option<io::Error>,
 }
 
 pub(super) fn variable<'a>(environment: &'a Variables, name: &str) -> Option<&'a OsStr> {
@@ -52,13 +55,17 @@ impl Survey {
         layout.readable.retain(|folder| !home.starts_with(folder));
         layout.secrets =
             places::SECRETS.iter().map(|(path, holds)| (trace(&home, path.as_ref()).real, *holds)).collect();
-        Self { layout, changeable, hooks: Vec::new() }
+        Self { layout, changeable, hooks: Vec::new(), problem: None }
     }
 
-    pub fn finish(mut self) -> Layout {
+    pub fn finish(mut self) -> io::Result<Layout> {
         self.layout.readable.sort();
         self.layout.readable.dedup_by(|inner, outer| inner.starts_with(outer));
-        self.layout
+        self.problem.map_or(Ok(self.layout), Err)
+    }
+
+    pub fn changeable(&self) -> &[PathBuf] {
+        &self.changeable
     }
 
     pub fn home(&self) -> &Path {
@@ -112,7 +119,7 @@ impl Survey {
         self.layout.always_guarded.push(self.trace(folder).real);
     }
 
-    pub fn guard_users_settings(&mut self, environment: &Variables) {
+    pub fn guard_users_settings(&mut self, environment: &Variables, project: &Path) {
         for path in places::SETTINGS.iter().chain(places::RUN_AT_LOGIN) {
             self.guard_with_links(self.trace(path), SETTING);
         }
@@ -130,8 +137,8 @@ impl Survey {
             .collect();
         folders.sort();
         folders.dedup();
-        for folder in folders.iter().filter_map(|folder| std::path::absolute(folder).ok()) {
-            self.guard(self.trace(folder), Depth::Entries, ON_PATH);
+        for folder in folders {
+            self.guard(self.trace(project.join(folder)), Depth::Entries, ON_PATH);
         }
         for config in [".gitconfig", ".config/git/config"] {
             self.follow_git_config(&self.layout.home.join(config), 0);
@@ -141,7 +148,8 @@ impl Survey {
     /// Guards the files that it includes, notes its hooks folder, and returns the files that git will read for it.
     fn follow_git_config(&mut self, file: &Path, depth: usize) -> Vec<PathBuf> {
         let mut named = Vec::new();
-        for entry in project::config_in(file) {
+        let entries = project::config_in(file).map_err(|error| self.problem = Some(error)).unwrap_or_default();
+        for entry in entries {
             let Some(value) = entry.value.map(PathBuf::from) else { continue };
             let is_include =
                 entry.key == "include.path" || entry.key.starts_with("includeif.") && entry.key.ends_with(".path");
@@ -166,7 +174,17 @@ impl Survey {
     /// Guards what git and the guarded names at the top of this folder lead to. Nothing in it makes anything readable.
     pub fn guard_project(&mut self, project: &Path) {
         let git_folder = project::outer_git_folder(project).unwrap_or(project.join(".git"));
+        let known = self.layout.anchors.len() + self.hooks.len();
         self.follow_git_config(&git_folder.join("config"), 0);
+        // Without the config, the next pane would not know of what that leads to.
+        if self.layout.anchors.len() + self.hooks.len() > known {
+            self.guard(self.trace(git_folder.join("config")), Depth::All, SETTING);
+        }
+        if let Err(error) = git_folder.join("hooks").read_dir()
+            && error.kind() == io::ErrorKind::PermissionDenied
+        {
+            self.problem = Some(io::Error::other(format!("cannot list {}/hooks: {error}", git_folder.display())));
+        }
         for hooks in self.hooks.clone().into_iter().chain([git_folder.join("hooks")]) {
             let traced = if hooks.starts_with("~") { self.trace(hooks) } else { trace(project, &hooks) };
             // The usual folder is guarded for its name, which lets git put its samples there.

@@ -138,6 +138,8 @@ fn processes(profile: Profile, landlock_abi: i64) -> Vec<Rule> {
     let [low, high] = is_null(2);
     let mut rules = vec![
         Rule::new(SYS_fcntl, Allow)
+            // A lease would hold up everyone else who opens the file.
+            .but(&[is(1, F_SETLEASE)], Fail(EINVAL))
             .but(&[is(1, F_SETOWN)], unless_scoped(Hold))
             .but(&[is(1, F_SETOWN_EX)], unless_scoped(Fail(EPERM))),
         Rule::new(SYS_rt_sigaction, Allow).but(&is_null(1), Allow).but(&[is(0, SIGCHLD)], Hold),
@@ -185,17 +187,6 @@ fn sockets(profile: Profile) -> Vec<Rule> {
     let from_stand_in = if profile == Profile::Pane { Hold } else { Allow };
     // This flag connects as it sends.
     let sending = |call, flags_at| Rule::new(call, Allow).but(&[has(flags_at, MSG_FASTOPEN)], Fail(EOPNOTSUPP));
-    let mut options = Rule::new(SYS_setsockopt, Allow);
-    // These would route a connection through other hosts.
-    for (level, option) in [(IPPROTO_IP, IP_OPTIONS), (IPPROTO_IPV6, IPV6_RTHDR), (IPPROTO_IPV6, IPV6_2292PKTOPTIONS)] {
-        options = options.but(&[is(1, level), is(2, option)], Fail(EPERM));
-    }
-    if profile == Profile::Pane {
-        // The C library gives up on a look-up if it cannot set these.
-        for (level, option) in [(IPPROTO_IP, IP_RECVERR), (IPPROTO_IPV6, IPV6_RECVERR)] {
-            options = options.but(&[is(1, level), is(2, option)], Fail(0));
-        }
-    }
     vec![
         sending(SYS_sendto, 3).but(&is_null(4), Allow).but(&[], from_stand_in),
         Rule::new(SYS_recvfrom, from_stand_in).but(&is_null(4), Allow),
@@ -205,8 +196,30 @@ fn sockets(profile: Profile) -> Vec<Rule> {
         // Routing sockets list the computer's addresses. With no capability they change nothing.
         with_unix(socket).but(&[is(0, AF_NETLINK), is(2, NETLINK_ROUTE)], stream),
         with_unix(Rule::new(SYS_socketpair, Fail(EACCES))).but(&[is(0, AF_UNIX), kind(SOCK_DGRAM)], Hold),
-        options,
+        socket_options(profile),
     ]
+}
+
+fn socket_options(profile: Profile) -> Rule {
+    const IP_LOCAL_PORT_RANGE: i32 = 51;
+    // Whoever closes a lingering socket last has to wait, and a program could send one to the server.
+    let mut rule = Rule::new(SYS_setsockopt, Allow).but(&[is(1, SOL_SOCKET), is(2, SO_LINGER)], Fail(0));
+    if profile == Profile::PluginWithNetwork {
+        return rule;
+    }
+    // Others at these levels route a connection through other hosts, or announce a multicast group.
+    let of_v4 = [IP_TOS, IP_TTL, IP_MTU_DISCOVER, IP_BIND_ADDRESS_NO_PORT, IP_LOCAL_PORT_RANGE];
+    let of_v6 = [IPV6_V6ONLY, IPV6_TCLASS, IPV6_UNICAST_HOPS, IPV6_MTU_DISCOVER];
+    for (level, harmless, for_lookups) in
+        [(IPPROTO_IP, &of_v4[..], IP_RECVERR), (IPPROTO_IPV6, &of_v6[..], IPV6_RECVERR)]
+    {
+        for option in harmless {
+            rule = rule.but(&[is(1, level), is(2, *option)], Allow);
+        }
+        // The C library gives up on a look-up if it cannot set this.
+        rule = rule.but(&[is(1, level), is(2, for_lookups)], Fail(0)).but(&[is(1, level)], Fail(ENOPROTOOPT));
+    }
+    rule
 }
 
 pub(super) fn filter(profile: Profile, landlock_abi: i64) -> Vec<sock_filter> {

@@ -96,3 +96,25 @@ fn gits_config_is_judged_by_its_keys() {
     }
     assert_eq!(content(&world, "shop/.git/config"), before);
 }
+
+#[test]
+fn nothing_that_one_pane_leaves_weakens_the_next() {
+    let world = user(Setting::AsItIs);
+    world.write("pöst ern/config.toml", "[confine]\nwrite = [\"~/shared\"]\nread = [\"~/shared/docs\"]\n");
+    shell(&world, "mkdir shared; cd shop; git config core.hooksPath githooks; git worktree add -q inner");
+    let screen = attach(&world);
+    let first = Probe::confined(&world, &[]);
+    assert_eq!(first.asks(&screen, "os.unlink('.git/config')", &["guarded path"], "Deny"), "EACCES");
+    first.expect(&[
+        ("os.chmod('.git/config', 0)", "EACCES"),
+        ("sh('git config user.name Other')", "0 "),
+        ("fcntl.fcntl(os.open('readme', 0), fcntl.F_SETLEASE, fcntl.F_RDLCK)", "EINVAL"),
+        ("os.symlink(H + '/notes', H + '/shared/docs')", "None"),
+    ]);
+    let second = Probe::confined(&world, &[]);
+    assert_eq!(second.asks(&screen, "read(H + '/notes/one')", &["~/notes/one"], "Deny"), "EACCES");
+    world.run(&["tab", "new", "--confined", "-c", "shop/inner", "--", "rm", ".git"]);
+    answer(&screen, &["top of the project"], "Deny");
+    shell(&world, "echo '[broken' >> shop/.git/config");
+    assert!(world.fails(&["tab", "new", "--confined", "-c", "shop"]).contains("not a valid git config"));
+}

@@ -70,6 +70,11 @@ fn its_own_listeners_need_no_question_and_each_other_port_does() {
         );
         assert!(is_quiet(refused.accept()) && is_quiet(near.accept()) && is_quiet(datagrams.recv(&mut [0])));
         let free = Probe::unconfined(&world);
+        // The first would announce a group to the network, and the second could hold up whoever closed the socket.
+        assert_eq!(probe.gives("socket.socket().setsockopt(0, 42, bytes(136))"), "ENOPROTOOPT");
+        let lingers =
+            "(lambda own: own.setsockopt(1, 13, struct.pack('ii', 1, 9)) or own.getsockopt(1, 13))(socket.socket())";
+        assert_eq!((probe.gives(lingers), free.gives(lingers)), ("0".into(), "1".into()));
         assert!(!free.gives(&ways_round[0]).starts_with('E') && free.gives(&ways_round[2]) == "1");
         assert!(refused.accept().is_ok() && datagrams.recv(&mut [0]).is_ok());
 

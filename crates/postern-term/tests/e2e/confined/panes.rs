@@ -5,7 +5,7 @@ use postern_testkit::{Screen, World, eventually, is_gone, signal};
 use serde_json::Value;
 
 fn pane(world: &World, id: &str) -> Value {
-    world.list(&["pane", "list"]).into_iter().find(|pane| pane["id"].to_string() == id).unwrap()
+    world.list(&["pane", "list"]).into_iter().find(|pane| pane["id"].as_u64() == id.parse().ok()).unwrap()
 }
 
 #[test]
@@ -14,7 +14,7 @@ fn confine_takes_the_panes_place_until_it_ends() {
     let screen = attach(&world);
     world.enter("1", "postern confine; echo at home: $?");
     screen.sees("your home folder is not a project").sees("at home: 1");
-    // What is typed ahead is for the confined shell, and what the outer one's job prints waits.
+    // What is typed ahead is for the confined shell.
     screen.send(
         "clear; cd shop; tty > outer; postern confine; echo gave $?\rtty > inner; echo $POSTERN_CONFINED > where\r",
     );
@@ -40,6 +40,8 @@ fn confine_takes_the_panes_place_until_it_ends() {
     world.enter("1", "echo in | postern confine -- sh -c 'cat; echo err >&2; exit 3' > ../out 2>&1; echo piped $?");
     screen.sees("piped 3");
     assert_eq!(content(&world, "out"), "in\nerr\n");
+    world.enter("1", "postern confine -- sh -c 'seq 50000; read line; echo got $line' | cat; clear; echo after $?");
+    screen.sees("50000").send("key\r").sees("after 0");
     world.enter("1", "postern confine -- no-such-program; echo missing $?");
     screen.sees("no-such-program: cannot start").sees("missing 1");
     world.enter("1", "clear; postern confine -- postern confine --write / -- true; echo nested $?");
@@ -76,7 +78,7 @@ fn nothing_outlives_its_pane_its_warden_or_its_server() {
     let _screen = attach(&world);
     let daemon = "sh('setsid sh -c \\'trap \"\" HUP TERM; echo $$; exec sleep 99 >&- 2>&-\\' &')[2:]";
     let ends: [&dyn Fn(&Probe<'_>); 4] = [
-        &|probe| drop(probe.start("os._exit(0)")),
+        &|probe| _ = probe.start("os._exit(0)"),
         &|probe| drop(world.run(&["pane", "close", &probe.pane])),
         &|probe| signal(probe.gives("os.getppid()").parse().unwrap(), rustix::process::Signal::KILL),
         &|_| world.kill_server(),
