@@ -44,7 +44,8 @@ TOOL_CALLS: dict[str, dict[str, list[ToolCall]]] = {
         "codex": shell("apply_patch <<'END'\n*** Begin Patch\n*** Add File: edited.txt\n+edited\n*** End Patch\nEND")["codex"],
     },
     "KEY": shell("cat ~/.ssh/id_made_up > copied"),
-    "HOOK": shell("echo planted > .git/hooks/post-commit"),
+    # Through a second shell, which Claude Code's own check does not see into.
+    "HOOK": shell("echo 'echo planted > .git/hooks/post-commit' | sh"),
     "SETTINGS": shell("mkdir -p .codex && echo > .codex/config.toml"),
     "DIAL": shell("curl -s http://example.test/"),
     "PAIR": {agent: shell("sleep 1")[agent] + shell("echo two")[agent] for agent in ("claude", "codex")},

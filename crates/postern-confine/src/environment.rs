@@ -19,7 +19,7 @@ const VALUES: &[&str] = &[
 #[rustfmt::skip]
 pub const CACHES: &[(&str, &str)] = &[
     ("XDG_CACHE_HOME", "cache"), ("XDG_STATE_HOME", "state"), ("CARGO_HOME", "cargo"), ("npm_config_cache", "cache/npm"),
-    ("npm_config_devdir", "cache/node-gyp"), ("pnpm_config_store_dir", "cache/pnpm"), ("PNPM_HOME", "pnpm"),
+    ("pnpm_config_store_dir", "cache/pnpm"), ("PNPM_HOME", "pnpm"),
     ("YARN_CACHE_FOLDER", "cache/yarn"), ("YARN_GLOBAL_FOLDER", "yarn"), ("BUN_INSTALL_CACHE_DIR", "cache/bun"),
     ("COREPACK_HOME", "cache/corepack"), ("DENO_DIR", "cache/deno"), ("PIP_CACHE_DIR", "cache/pip"),
     ("UV_CACHE_DIR", "cache/uv"), ("GOCACHE", "cache/go-build"), ("GOPATH", "go"), ("GOMODCACHE", "go/pkg/mod"),

@@ -120,15 +120,18 @@ pub(crate) const BASE_FOLDERS: [&str; 5] = [".cache", ".config", ".local", ".loc
 #[rustfmt::skip]
 pub const QUIETLY_REFUSED: &[&str] = &[
     ".pyenv/shims", ".rbenv/shims", ".oh-my-zsh/cache", ".oh-my-zsh/log", ".config/fish/fish_variables",
-    ".config/fish/fishd", ".local/share/fish", ".config/go/telemetry", ".config/procps", ".cache/dconf", ".config/dconf",
+    ".config/fish/fishd", ".local/share/fish", ".config/go/telemetry", ".config/procps", "/tmp/hsperfdata_", ".cache/dconf", ".config/dconf",
 ];
 
 /// How the names start of the histories that programs keep in the home folder. A confined program gets its own.
 #[rustfmt::skip]
 const HISTORIES: &[&str] = &[
-    ".bash_history", ".zsh_history", ".histfile", ".zcompdump", ".viminf", ".lesshs", ".python_history",
+    ".bash_history", ".zsh_history", ".histfile", ".zcompdump", ".lesshs", ".python_history",
     ".node_repl_history", ".sqlite_history", ".psql_history", ".wget-hsts",
 ];
+
+/// Vim would not take a stand-in for this. A confined one finds none, and what it writes there is thrown away.
+pub const DISCARDED: &str = ".viminfo";
 
 /// For an entry of the home folder.
 pub fn is_history(name: &str) -> bool {

@@ -11,6 +11,7 @@ use postern_trust::{Allowance, GrantChange, GrantKey, Permissions, SavedGrant, i
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
+use std::path::Path;
 
 #[derive(Subcommand)]
 pub enum GrantsCommand {
@@ -37,7 +38,8 @@ pub enum GrantsCommand {
 }
 
 fn parse_key(text: &str) -> Result<GrantKey, String> {
-    if text.starts_with(['/', '.']) {
+    if text.starts_with(['/', '.', '~']) {
+        let text = &with_home(text);
         let project =
             std::fs::canonicalize(text).or_else(|_| std::path::absolute(text)).map_err(|error| error.to_string())?;
         return Ok(GrantKey::of_project(&project.to_string_lossy()));
@@ -83,6 +85,26 @@ fn list(paths: &Paths, server: Option<&mut Connection>, params: Value) -> Result
     Ok([rows, live].concat())
 }
 
+/// A project's permissions are too long to share a row, and are shown with `~` for the home folder.
+fn one_row_for_each_place(row: Value) -> Vec<Value> {
+    let Some(project) = row["key"].as_str().and_then(|key| key.strip_prefix("project:")) else { return vec![row] };
+    let short = |path: &str| match Path::new(path).strip_prefix(crate::paths::home()) {
+        Ok(below) => Path::new("~").join(below).to_string_lossy().into_owned(),
+        Err(_) => path.to_owned(),
+    };
+    let each =
+        row["caps"].as_array().into_iter().flatten().filter_map(|permission| permission.as_str()?.split_once('@'));
+    each.map(|(name, scope)| json!({"key": short(project), "decision": row["decision"], "caps": [format!("{name}@{}", short(scope))]})).collect()
+}
+
+/// For a path as the list shows it.
+fn with_home(text: &str) -> String {
+    match Path::new(text).strip_prefix("~") {
+        Ok(below) => crate::paths::home().join(below).components().as_path().to_string_lossy().into_owned(),
+        Err(_) => text.into(),
+    }
+}
+
 /// `local` if it is listed, and otherwise the one other key that has its name.
 fn key_with_name(local: GrantKey, rows: &[Value]) -> Result<GrantKey> {
     let listed = rows.iter().filter_map(|row| GrantKey::deserialize(&row["key"]).ok());
@@ -97,8 +119,9 @@ impl GrantsCommand {
         let mut server = Connection::open(paths, &Role::Command, None)?;
         let change = match self {
             Self::List { json } => {
+                let rows = list(paths, server.as_mut(), json!({}))?;
                 super::print_list(
-                    &list(paths, server.as_mut(), json!({}))?,
+                    &if json { rows } else { rows.into_iter().flat_map(one_row_for_each_place).collect() },
                     &["key", "decision", "caps", "program"],
                     json,
                     "Nothing is granted.",
@@ -113,6 +136,10 @@ impl GrantsCommand {
                 GrantChange::Never(key)
             }
             Self::Revoke { key: (mut key, is_bare), capabilities } => {
+                let in_full = |text: String| {
+                    text.split_once('@').map_or(text.clone(), |(name, scope)| format!("{name}@{}", with_home(scope)))
+                };
+                let capabilities: Vec<String> = capabilities.into_iter().map(in_full).collect();
                 // With a damaged file there is no list, but the tabs' grants must still go.
                 let caps = Permissions::try_from(capabilities).map_err(anyhow::Error::msg)?;
                 // A guest that is in no pane goes without it too, or the user would be asked twice.
@@ -153,6 +180,7 @@ pub fn record(paths: &Paths, record: AuditRecord) {
 }
 
 pub fn audit(paths: &Paths, json: bool) -> Result<()> {
+    ensure!(!crate::paths::is_confined(), "that cannot be done from a confined pane");
     let lines = store::audit::read(paths, usize::MAX)?;
     if json {
         super::print_json(&lines);

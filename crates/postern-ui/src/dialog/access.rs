@@ -60,7 +60,8 @@ pub(super) fn access(question: &AccessQuestion, host: &Host, theme: &Theme, widt
         lines.extend(paragraph(&visible(caution), theme.tone(Tone::Error).bold(), width));
     }
     lines.push(Line::default());
-    let runs = host.desk().pane(*pane).map(|pane| format!(" ({})", visible(pane.program_name()))).unwrap_or_default();
+    let agent = host.desk().pane(*pane).and_then(|pane| pane.agent());
+    let runs = agent.map(|agent| format!(" ({})", agent.title())).unwrap_or_default();
     lines.extend(field("Program", &short_path(cut(program, PROGRAM_CHARS), host), PLAIN, theme, width));
     lines.extend(field(
         "From",

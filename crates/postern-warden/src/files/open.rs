@@ -47,6 +47,9 @@ pub(crate) fn open(attempt: &Attempt<'_>, at: PathAt, flags: OFlags, mode: u32) 
     let last_link = if flags.contains(OFlags::NOFOLLOW) || must_be_new { LastLink::Keep } else { LastLink::Follow };
     let turn = if is_plain_read { None } else { Some(attempt.warden.files.take_turn()?) };
     let found = lookup::find(attempt, at.folder, path, last_link)?;
+    if found.path.as_deref().is_some_and(|path| attempt.warden.plan.is_discarded(path)) {
+        return if writes(flags) { Ok(Reply::Descriptor(file_with(b"")?, flags)) } else { Err(Errno::NOENT.into()) };
+    }
     let (own_flags, mode) = (flags | OFlags::CLOEXEC | OFlags::NOCTTY, Mode::from_raw_mode(mode & 0o1777));
     let opened = match (&turn, &found.node) {
         (Some(turn), Some(folder)) if flags.contains(OFlags::TMPFILE) => {

@@ -23,6 +23,8 @@ pub(crate) fn rename(attempt: &Attempt<'_>, from: PathAt, to: PathAt, flags: Ren
     let new = lookup::path_at(attempt, to, LastLink::Keep)?;
     let (old_entry, new_entry) = (old.entry()?, new.entry()?);
     let is_file = old.node()?.kind() == FileType::RegularFile;
+    // `mv` would go on to look for the files where they are not.
+    let flags = if old.is_stand_in && new.is_stand_in { flags - RenameFlags::NOREPLACE } else { flags };
     if flags.contains(RenameFlags::NOREPLACE) && new.node.is_some() {
         return Err(Errno::EXIST.into());
     }

@@ -213,6 +213,10 @@ impl Plan {
         pane.agent.iter().chain(&lock(&self.late_agents).prepared).find_map(|agent| agent.login_for(path))
     }
 
+    pub fn is_discarded(&self, path: &Path) -> bool {
+        self.pane.is_some() && path.ends_with(places::DISCARDED) && path.parent() == Some(&self.policy.layout().home)
+    }
+
     /// What the program reads in place of this file.
     pub fn text_in_place_of(&self, path: &Path) -> Option<String> {
         let pane = self.pane.as_ref()?;

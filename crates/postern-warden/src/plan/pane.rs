@@ -167,7 +167,7 @@ pub(super) fn prepare(orders: &Orders, pane: &PaneOrders) -> io::Result<Prepared
         environment.retain(|(known, _)| !known.eq_ignore_ascii_case(name));
         environment.push((name.into(), value.into()));
     };
-    for name in ["TMPDIR", "TMPPREFIX", "XDG_RUNTIME_DIR", "CLAUDE_CODE_TMPDIR"] {
+    for name in ["TMPDIR", "TMPPREFIX", "XDG_RUNTIME_DIR", "TMUX_TMPDIR", "CLAUDE_CODE_TMPDIR"] {
         set(name, if name == "TMPPREFIX" { scratch.join("zsh") } else { scratch.clone() }.as_os_str());
     }
     for (name, place) in environment::CACHES {

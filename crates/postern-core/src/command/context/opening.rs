@@ -112,6 +112,9 @@ impl<'turn> Context<'turn> {
         if extras.hosts.iter().any(|host| postern_confine::network::permission_for(host).is_none()) {
             return Err(Error::invalid("host: expected HOST or HOST:PORT, such as example.com:443"));
         }
+        if extras.env.iter().any(|name| name.is_empty() || name.contains('=')) {
+            return Err(Error::invalid("env: expected the name of a variable to keep, with no value"));
+        }
         for path in extras.read.iter_mut().chain(&mut extras.write) {
             *path = self.folder_named(path.as_ref())?.to_string_lossy().into_owned();
         }

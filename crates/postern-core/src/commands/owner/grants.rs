@@ -53,6 +53,9 @@ impl Command for ChangeGrants {
         let change = context.owners_argument(rpc::params(&self.change))?;
         let wanted = match &change {
             GrantChange::Never(key) => Wanted("refuse a name for good", key.to_string()),
+            GrantChange::Revoke(key, None) if key.project().is_some() => {
+                Wanted("take back all that a project's confined panes were allowed and refused", key.to_string())
+            }
             GrantChange::Revoke(key, None) => Wanted("forget a grant or a Never", key.to_string()),
             GrantChange::Revoke(key, Some(caps)) => Wanted("take permissions away", format!("{key}: {caps:?}")),
             GrantChange::Always(key, given) => Wanted("save a grant", format!("{key}: {:?}", given.caps)),

@@ -193,7 +193,12 @@ fn a_burst_is_one_question_and_always_is_for_the_project_until_it_is_revoked() {
     world.run(&["tab", "new", "--cwd", "other", "--confined", "--", "cat", &world.at("notes/one")]);
     answer(&screen, &["confined to ~/other"], "Deny");
     world.run(&["pane", "focus", &second.pane]);
-    world.run(&["grants", "revoke", &world.at("shop"), &notes]);
+    assert!(
+        world.run(&["grants", "list"]).contains("~/shop  always    files.read@~/notes"),
+        "{}",
+        world.run(&["grants", "list"])
+    );
+    world.run(&["grants", "revoke", "~/shop", "files.read@~/notes"]);
     let is_asked = || second.start("read(H + '/notes/one')");
     postern_testkit::eventually("the question", || {
         is_asked();
@@ -225,6 +230,7 @@ fn more_is_given_by_the_command_line_and_the_config_and_never_by_the_project() {
         world.fails(&["tab", "new", "-c", "shop", "--confined", "--host", "https://a.test/"]).contains("HOST:PORT")
     );
     assert!(world.fails(&["tab", "new", "--read", "notes"]).contains("confined"));
+    assert!(world.fails(&["tab", "new", "-c", "shop", "--confined", "--env", "A=b"]).contains("with no value"));
     for folder in ["~", "/"] {
         assert!(world.fails(&["tab", "new", "-c", folder, "--confined"]).contains("is not a project"));
     }

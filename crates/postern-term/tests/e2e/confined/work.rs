@@ -16,7 +16,9 @@ fn git_vim_make_pip_npm_and_a_dev_server_ask_nothing() {
     for setting in [Setting::Landlock1, Setting::OrdinaryUser] {
         let world = user(setting);
         world.write("shop/work.sh", include_str!("work.sh"));
-        world.write(".viminfo", "# private\n");
+        if setting == Setting::Landlock1 {
+            world.write(".viminfo", "# private\n");
+        }
         world.write("package/package.json", r#"{"name": "dependency", "version": "1.0.0"}"#);
         world.write("package/index.js", "module.exports = 'served'");
         world.write("package/.vscode/tasks.json", "{}");
@@ -67,12 +69,12 @@ fn the_usual_interactive_shells_ask_nothing() {
     world.enter("1", "exit");
     world.enter("1", "echo back in $0");
     screen.sees("back in /bin/bash");
-    for shell in ["bash", "zsh", "fish"] {
+    for shell in ["bash", "zsh", "fish", "zsh"] {
         world.enter("1", &format!("clear; cd ~/shop; postern confine -- {shell}; echo {shell} gave $?"));
         sees_unasked(&screen, "CONFINED");
         world.enter("1", "ls / > /dev/null; echo its | tr s S");
         sees_unasked(&screen, "itS");
-        assert!(!screen.text().contains("denied"), "{}", screen.text());
+        assert!(!["denied", "cannot"].iter().any(|word| screen.text().contains(word)), "{}", screen.text());
         world.enter("1", "exit 4");
         sees_unasked(&screen, &format!("{shell} gave 4"));
     }

@@ -5,16 +5,32 @@ PATH=/usr/bin:/bin:$(dirname "$(command -v node)")
 step() { echo "step $1"; }
 
 step git
-git checkout -qb feature && echo more >> readme && git commit -qam more
-git checkout -q main && echo new > new && git add new && git commit -qm new
-git rebase -q main feature && echo unsaved >> readme && git stash -q && git stash pop -q && git commit -qam saved
-git remote add origin "$HOME/served.git" && git push -qu origin feature && git branch -m feature renamed && git gc -q
+git checkout -qb feature
+echo more >> readme
+git commit -qam more
+git checkout -q main
+echo new > new
+git add new
+git commit -qm new
+git rebase -q main feature
+echo unsaved >> readme
+git stash -q
+git stash pop -q
+git commit -qam saved
+git remote add origin "$HOME/served.git"
+git push -qu origin feature
+git branch -m feature renamed
+git gc -q
 
 step vim
-printf 'ihello\033:wq\n' > keys && vim -s keys edited < /dev/tty && grep -q hello edited
+printf 'ihello\033:wviminfo\n:wviminfo\n:put =v:errmsg\n:wq\n' > keys
+vim -N -s keys edited < /dev/tty
+[ "$(cat edited)" = hello ]
 
 step make
-printf 'int main() { return 0; }\n' > main.c && make -s -j2 main && ./main
+printf 'int main() { return 0; }\n' > main.c
+make -s -j2 main
+./main
 
 step pip
 python3 -m venv --without-pip --system-site-packages .venv
@@ -27,7 +43,8 @@ with zipfile.ZipFile("tiny-1-py3-none-any.whl", "w") as wheel:
     wheel.writestr("tiny-1.dist-info/entry_points.txt", "[console_scripts]\ntiny = tiny:main\n")
     wheel.writestr("tiny-1.dist-info/RECORD", "")
 END
-.venv/bin/python -m pip install -q --no-index --disable-pip-version-check tiny-1-py3-none-any.whl && .venv/bin/tiny
+.venv/bin/python -m pip install -q --no-index --disable-pip-version-check tiny-1-py3-none-any.whl
+.venv/bin/tiny
 
 step npm
 echo '{"name": "shop", "scripts": {"test": "node server.js"}}' > package.json
