@@ -114,7 +114,8 @@ pub(crate) const ABOVE_PROJECT: &[&str] = &[
 ];
 
 /// A program makes these on its way to a folder of its own. It is asked about that folder, and not about all of these.
-pub(crate) const BASE_FOLDERS: [&str; 5] = [".cache", ".config", ".local", ".local/share", ".local/state"];
+pub(crate) const BASE_FOLDERS: [&str; 6] =
+    [".cache", ".config", ".config/go", ".local", ".local/share", ".local/state"];
 
 /// How the paths start that programs reach for of their own accord each time that they run.
 #[rustfmt::skip]
