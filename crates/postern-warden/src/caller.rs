@@ -173,6 +173,13 @@ impl<'a> Caller<'a> {
         Err(Errno::NAMETOOLONG)
     }
 
+    /// The same, more quickly, where nothing is done with it. It is empty for a long path, and may be another process's.
+    pub fn path_as_hint(&self, address: Address) -> Vec<u8> {
+        let mut bytes = [0; USUAL_PATH_BYTES];
+        let count = self.call.peek(address, &mut bytes).unwrap_or(0);
+        std::ffi::CStr::from_bytes_until_nul(&bytes[..count]).unwrap_or_default().to_bytes().into()
+    }
+
     pub fn take_paths_read(&self) -> Vec<(Address, Vec<u8>)> {
         self.paths_read.take()
     }

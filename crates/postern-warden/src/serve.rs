@@ -65,6 +65,31 @@ enum Thread {
     Own,
 }
 
+/// The calls that one thread has made with no other's in between.
+#[derive(Default)]
+struct Streak {
+    thread: i32,
+    calls: usize,
+}
+
+impl Streak {
+    /// After this many, the thread is taken to be working alone.
+    const ALONE: usize = 1000;
+
+    fn note(&mut self, call: &Call, listener: &Listener) {
+        if call.thread != self.thread {
+            if self.calls >= Self::ALONE {
+                listener.share_processor(false);
+            }
+            *self = Self { thread: call.thread, calls: 0 };
+        }
+        self.calls += 1;
+        if self.calls == Self::ALONE {
+            listener.share_processor(true);
+        }
+    }
+}
+
 /// One try at answering a call, with the user's answers as they stood when it began.
 pub(crate) struct Attempt<'a> {
     pub warden: &'a Arc<Warden>,
@@ -147,6 +172,7 @@ impl Warden {
     pub fn serve(self: &Arc<Self>, listener: Listener) {
         let listener = Arc::new(listener);
         let mut undelivered = Replies::default();
+        let mut streak = Streak::default();
         loop {
             let Ok(call) = listener.receive() else {
                 let mut polled = [PollFd::new(&listener, PollFlags::IN)];
@@ -155,6 +181,7 @@ impl Warden {
                 }
                 continue;
             };
+            streak.note(&call, &listener);
             let attempt = self.attempt(&listener, call, Thread::Shared);
             let kept = undelivered.take(&call, &attempt.caller);
             let Some(reply) = kept.or_else(|| self.try_once(&attempt, call).ok()) else {

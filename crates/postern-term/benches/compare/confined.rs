@@ -41,6 +41,8 @@ fn under_nono(toolchain: &str) -> Option<Vec<String>> {
         "/usr",
         "--read",
         "/etc",
+        "--read",
+        "/sys",
         "--read-file",
         &own,
         "--",

@@ -29,6 +29,8 @@ use std::sync::{Mutex, MutexGuard};
 /// How many of its terminals and sockets, and of its hard links, are remembered. Older ones count as strangers'.
 const OWN_NODE_LIMIT: usize = 512;
 const OWN_LINK_LIMIT: usize = 1 << 18;
+/// How many of the system's paths are remembered as needing no look.
+const LEFT_TO_KERNEL_LIMIT: usize = 8192;
 
 pub(crate) struct Files {
     /// A folder that all the wardens of one project lock in turn.
@@ -37,6 +39,7 @@ pub(crate) struct Files {
     own_nodes: Mutex<Vec<Node>>,
     /// The files all of whose names it made.
     own_links: Mutex<HashSet<(u64, u64)>>,
+    left_to_kernel: Mutex<HashSet<Vec<u8>>>,
 }
 
 /// While this lives, no confined program of the project changes any name, so what was looked up stays true.
@@ -58,7 +61,12 @@ impl Turn<'_> {
 
 impl Files {
     pub fn new(turns: OwnedFd) -> Self {
-        Self { turns: Mutex::new(turns), own_nodes: Mutex::default(), own_links: Mutex::default() }
+        Self {
+            turns: Mutex::new(turns),
+            own_nodes: Mutex::default(),
+            own_links: Mutex::default(),
+            left_to_kernel: Mutex::default(),
+        }
     }
 
     pub fn take_turn(&self) -> Outcome<Turn<'_>> {
@@ -79,6 +87,18 @@ impl Files {
     /// A terminal's number comes round again, but by then the one that is held has lost its name.
     pub fn is_own(&self, node: &Node) -> bool {
         lock(&self.own_nodes).iter().any(|own| own.identity() == node.identity() && has_name(own))
+    }
+
+    fn is_left_to_kernel(&self, path: &[u8]) -> bool {
+        path.starts_with(b"/") && lock(&self.left_to_kernel).contains(path)
+    }
+
+    fn leave_to_kernel(&self, path: Vec<u8>) {
+        let mut known = lock(&self.left_to_kernel);
+        if known.len() == LEFT_TO_KERNEL_LIMIT {
+            known.clear();
+        }
+        known.insert(path);
     }
 
     fn add_own_link(&self, node: &Node) {

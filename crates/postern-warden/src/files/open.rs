@@ -34,11 +34,30 @@ fn never(capability: Capability, path: &Path) -> Stop {
 }
 
 pub(crate) fn open(attempt: &Attempt<'_>, at: PathAt, flags: OFlags, mode: u32) -> Outcome {
-    let path = attempt.caller.path(at.path)?;
-    let is_plain_read = !writes(flags) && !flags.contains(OFlags::CREATE);
-    if is_plain_read && is_plainly_readable(attempt, at.folder, &path, flags) {
+    if writes(flags) || flags.contains(OFlags::CREATE) {
+        return find_and_open(attempt, at.folder, attempt.caller.path(at.path)?, flags, mode);
+    }
+    // Landlock decides these rightly whatever the path becomes, so a hint is enough to let one proceed.
+    let hint = attempt.caller.path_as_hint(at.path);
+    let files = &attempt.warden.files;
+    if files.is_left_to_kernel(&hint) {
         return Ok(Reply::Proceed);
     }
+    let outcome = match is_plainly_readable(attempt, at.folder, &hint, flags) {
+        true => Ok(Reply::Proceed),
+        false => find_and_open(attempt, at.folder, attempt.caller.path(at.path)?, flags, mode),
+    };
+    // A build opens the same few hundred headers and libraries again and again, and the system's links do not change.
+    let is_the_systems = || places::SYSTEM.iter().any(|system| Path::new(OsStr::from_bytes(&hint)).starts_with(system));
+    let needed_nothing = matches!(outcome, Ok(Reply::Proceed) | Err(Stop::Fails(Errno::NOENT)));
+    if needed_nothing && !flags.contains(OFlags::NOFOLLOW) && is_the_systems() {
+        files.leave_to_kernel(hint);
+    }
+    outcome
+}
+
+fn find_and_open(attempt: &Attempt<'_>, start: i32, path: Vec<u8>, flags: OFlags, mode: u32) -> Outcome {
+    let is_plain_read = !writes(flags) && !flags.contains(OFlags::CREATE);
     // Landlock does not check an open that is for neither reading nor writing.
     if flags & OFlags::ACCMODE == OFlags::ACCMODE {
         return Err(Errno::INVAL.into());
@@ -46,7 +65,7 @@ pub(crate) fn open(attempt: &Attempt<'_>, at: PathAt, flags: OFlags, mode: u32) 
     let must_be_new = flags.contains(OFlags::CREATE | OFlags::EXCL);
     let last_link = if flags.contains(OFlags::NOFOLLOW) || must_be_new { LastLink::Keep } else { LastLink::Follow };
     let turn = if is_plain_read { None } else { Some(attempt.warden.files.take_turn()?) };
-    let found = lookup::find(attempt, at.folder, path, last_link)?;
+    let found = lookup::find(attempt, start, path, last_link)?;
     if found.path.as_deref().is_some_and(|path| attempt.warden.plan.is_discarded(path)) {
         return if writes(flags) { Ok(Reply::Descriptor(file_with(b"")?, flags)) } else { Err(Errno::NOENT.into()) };
     }
@@ -82,6 +101,9 @@ pub(crate) fn open(attempt: &Attempt<'_>, at: PathAt, flags: OFlags, mode: u32) 
 
 /// A quick way to tell the usual case: a path with no link in it, in a folder that Landlock lets the caller read.
 fn is_plainly_readable(attempt: &Attempt<'_>, start: i32, path: &[u8], flags: OFlags) -> bool {
+    if path.is_empty() {
+        return false;
+    }
     let path = Path::new(OsStr::from_bytes(path));
     let Some(folder) = (if path.is_absolute() { Some(Default::default()) } else { attempt.caller.folder_path(start) })
     else {

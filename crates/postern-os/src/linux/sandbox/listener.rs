@@ -19,6 +19,14 @@ pub struct Call {
 }
 
 impl Call {
+    /// Reads the memory of whichever thread now has the caller's number. [`Listener::read`] makes sure of that.
+    pub fn peek(&self, address: Address, buffer: &mut [u8]) -> Result<usize> {
+        let ours = iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: buffer.len() };
+        let theirs = iovec { iov_base: address.0 as *mut c_void, iov_len: buffer.len() };
+        // SAFETY: in this process, the call writes only in `buffer`.
+        Ok(checked(unsafe { libc::process_vm_readv(self.thread, &ours, 1, &theirs, 1, 0) } as i64)? as usize)
+    }
+
     /// Whether the same thread makes the same call with the same arguments.
     pub fn repeats(&self, earlier: &Self) -> bool {
         self.thread == earlier.thread && self.registers == earlier.registers
@@ -46,10 +54,21 @@ fn checked(result: impl Into<i64>) -> Result<i64> {
 
 impl Listener {
     pub fn new(descriptor: OwnedFd) -> Self {
-        const SYNC_WAKE_UP: libc::c_ulong = 1;
-        // SAFETY: the request takes a number. From Linux 6.6 it has the caller and us take turns on one processor.
-        unsafe { libc::ioctl(descriptor.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, SYNC_WAKE_UP) };
         Self(descriptor)
+    }
+
+    /// From Linux 6.6, the caller and we can take turns on one processor. That is quicker for one busy caller, but it
+    /// would draw several onto the same processor.
+    pub fn share_processor(&self, is_shared: bool) {
+        const SYNC_WAKE_UP: libc::c_ulong = 1;
+        // SAFETY: the request takes a number.
+        unsafe {
+            libc::ioctl(
+                self.0.as_raw_fd(),
+                libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS,
+                if is_shared { SYNC_WAKE_UP } else { 0 },
+            )
+        };
     }
 
     /// # Safety
@@ -78,11 +97,8 @@ impl Listener {
 
     /// Returns how many bytes there were before the end of the caller's memory.
     pub fn read(&self, call: &Call, address: Address, buffer: &mut [u8]) -> Result<usize> {
-        let ours = iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: buffer.len() };
-        let theirs = iovec { iov_base: address.0 as *mut c_void, iov_len: buffer.len() };
-        // SAFETY: in this process, the call writes only in `buffer`.
-        let count = checked(unsafe { libc::process_vm_readv(call.thread, &ours, 1, &theirs, 1, 0) } as i64)?;
-        if self.is_waiting(call) { Ok(count as usize) } else { Err(Errno::SRCH) }
+        let count = call.peek(address, buffer)?;
+        if self.is_waiting(call) { Ok(count) } else { Err(Errno::SRCH) }
     }
 
     pub fn write(&self, call: &Call, address: Address, bytes: &[u8]) -> Result<()> {

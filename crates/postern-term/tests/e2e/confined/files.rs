@@ -87,6 +87,8 @@ fn anything_else_waits_for_the_user_and_only_that_call_does() {
             "sh('cd ~/papers && mv new run && chmod +x run && ./run script && cp /bin/echo . && ./echo binary')",
         );
         assert_eq!(ran, format!("0 ran {} script\nbinary", world.at("papers/run")));
+        let linked_statically = "sh('echo \"int puts(char *); int main(int n, char **a) { puts(a[0]); }\" | cc -w -static -x c - -o ~/papers/whole && cd ~ && papers/whole')";
+        assert_eq!(probe.gives(linked_statically), "0 papers/whole");
         let from_thread = "subprocess.check_output(['name', 'spawned'], executable=H + '/papers/echo')";
         assert_eq!(probe.gives(from_thread), "b'spawned\\n'");
         // A folder's grant leaves out the secrets in it.
